@@ -12,8 +12,7 @@ import numpy as np
 from numpy import float32, uint64
 from numpy.typing import NDArray
 
-from itbench_stimuli.compilation import make_kernel_decorator
-from itbench_stimuli.simd import (
+from itbench_simd import (
     Vector,
     add_vectors,
     fill_vector,
@@ -25,6 +24,7 @@ from itbench_stimuli.simd import (
     store_vector,
     subtract_vectors,
 )
+from itbench_stimuli.compilation import make_kernel_decorator
 
 FloatArray = NDArray[np.float32]
 IndexArray = NDArray[np.intp]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from itbench_stimuli.simd import (
+from itbench_simd import (
     add_vectors,
     fill_vector,
     load_vector,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from itbench_stimuli.simd import (
+from itbench_simd import (
     Vector,
     add_vectors,
     fill_vector,

@@ -9,7 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from itbench_stimuli.simd import (
+from itbench_simd import (
     add_vectors,
     fill_vector,
     gather_pairs,
