@@ -52,6 +52,10 @@ class Experience:
         dimension, `channel`.
     episodes : Sequence[NDArray[np.intp]]
         Indices into `images`. Each array is one continuous sequence; all epochs are expanded.
+    index : int, optional
+        The 0-based index of this call of `train` in its schedule, for learning-rate schedules.
+    schedule_length : int, optional
+        The number of calls of `train` in that schedule.
 
     Examples
     --------
@@ -63,6 +67,8 @@ class Experience:
 
     images: xr.DataArray
     episodes: Sequence[NDArray[np.intp]]
+    index: int = 0
+    schedule_length: int = 1
 
 
 @dataclass(frozen=True)
