@@ -25,7 +25,7 @@ from itbench.core.condition import (
     validate_condition,
 )
 from itbench.core.hashing import compute_stimulus_id
-from itbench.core.names import Extent
+from itbench.core.names import Extent, Split
 from itbench.core.neural import NEURAL_SUITE
 from itbench.core.pretraining import Pretraining
 from itbench.core.registry import Registry, RegistryEntry
@@ -62,6 +62,7 @@ def build_plan(
     registry: Registry | None = None,
     pretraining: Pretraining | None = None,
     read_experiment: ExperimentReader = itbench_stimuli.read_experiment,
+    split: Split = Split.TEST,
 ) -> Plan:
     """Read the images and build the requested conditions: by default, those of a default run."""
     if not 1 <= seeds <= MAX_SEEDS:
@@ -72,7 +73,9 @@ def build_plan(
     is_neural_required = bool(datasets) or NEURAL_SUITE in paths
     entries = _select_entries(registry, paths, requested, extent)
     pretraining_plan = PretrainingPlan.from_options(pretraining, extent)
-    plan = Plan([[] for _ in range(seeds)], extent=extent, pretraining=pretraining_plan)
+    plan = Plan(
+        [[] for _ in range(seeds)], extent=extent, pretraining=pretraining_plan, split=split
+    )
     try:
         specs = [entry.spec for entry in entries]
         selections = select_objects(registry, specs, paths, data, objects, plan)

@@ -96,6 +96,19 @@ class Extent(StrEnum):
     FULL = "full"
 
 
+class Split(StrEnum):
+    """Which of two disjoint sets of objects, people, cups and neural images is presented.
+
+    Examples
+    --------
+    >>> [str(split) for split in Split]
+    ['calibration', 'test']
+    """
+
+    CALIBRATION = "calibration"
+    TEST = "test"
+
+
 class TimeUnit(StrEnum):
     """The unit of a model's time bins."""
 
