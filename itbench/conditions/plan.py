@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from itbench.conditions.pretraining import PretrainingPlan
 from itbench.core.condition import Condition
 from itbench.core.names import Extent, Split
+from itbench.training.schedule import PretrainingPlan
 
 
 @dataclass

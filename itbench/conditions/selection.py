@@ -16,7 +16,6 @@ from itbench.conditions.object_selection import (
     select_objects,
 )
 from itbench.conditions.plan import Plan, SourceRecord
-from itbench.conditions.pretraining import PretrainingPlan
 from itbench.core.condition import (
     Condition,
     ConditionOptions,
@@ -38,6 +37,7 @@ from itbench.errors import (
     describe_exception,
     format_failures,
 )
+from itbench.training.schedule import PretrainingPlan
 from itbench_stimuli import StimulusError
 
 SuitesArgument = str | Iterable[str] | Mapping[str, AnyPath | None]

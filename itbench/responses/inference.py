@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from itbench.conditions.pretraining import PretrainingSchedule
 from itbench.core.arrays import TIME_DIMENSION
 from itbench.core.condition import Episode, ImageArray
 from itbench.core.hashing import create_rng
@@ -16,6 +15,7 @@ from itbench.models import adapter
 from itbench.responses.accumulation import ResponseAccumulator, StoredRates
 from itbench.responses.storage import encode_responses, label_responses, stack_phases
 from itbench.responses.tasks import ConditionTask, ModelJob
+from itbench.training.schedule import PretrainingSchedule
 
 BATCH_SIZE = 32
 

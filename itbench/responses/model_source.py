@@ -10,7 +10,6 @@ import msgspec
 import numpy as np
 
 from itbench.conditions.plan import Plan
-from itbench.conditions.pretraining import PretrainingSchedule
 from itbench.core.condition import ImageArray
 from itbench.core.hashing import compute_stimulus_id
 from itbench.core.model import ModelSpec
@@ -36,6 +35,7 @@ from itbench.responses.tasks import (
     iter_condition_tasks,
 )
 from itbench.responses.time_course import plan_time_reduction
+from itbench.training.schedule import PretrainingSchedule
 from itbench_stimuli import bundled
 
 _AUDIT_COST = 100

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from itbench.conditions.plan import Plan
-from itbench.conditions.pretraining import PretrainingSchedule
 from itbench.core.condition import Condition
 from itbench.core.names import Control, Extent
 from itbench.models.config import ModelConfig
 from itbench.models.traits import Traits
 from itbench.responses.time_course import TimeReduction
+from itbench.training.schedule import PretrainingSchedule
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 
 import itbench
-from itbench.conditions.pretraining import FRAMES_PER_CHUNK, PretrainingPlan
 from itbench.conditions.selection import build_plan
 from itbench.core.names import Control, Extent
 from itbench.execution.cache import Cache
+from itbench.training.schedule import FRAMES_PER_CHUNK, PretrainingPlan
 from itbench_stimuli import bundled
 
 PLUGIN = '''

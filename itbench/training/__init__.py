@@ -1,0 +1,1 @@
+"""The pretraining stage: its schedule, its stream of experiences, and the cached result."""
