@@ -96,25 +96,27 @@ def execute_pipeline(
             progress.log_message(line)
         files: dict[ResponseRecord, StoredFile] = {}
         for source in sources:
-            files |= _store_responses(source, plan, context, output.stage)
+            files |= _store_responses(source, plan, context, output.staging_directory)
             _require_subjects(context, options)
         scoring = score_files(_sort_files(files, context), options.registry, context)
         _require_subjects(context, options)
         # These stages multiply small matrices, for which BLAS threads only spin.
         with progress.time_stage("tables"), threadpool_limits(1):
             records = _discard_failed_responses(files, context)
-            write_thumbnails(plan, output.stage)
+            write_thumbnails(plan, output.staging_directory)
             manifest = _build_manifest(plan, records, scoring, context, options)
             neural = build_neural_results(scoring.neural_rows, plan.conditions[0])
-            run = evaluate_run(output.stage, manifest, scoring.details, neural, options.registry)
+            run = evaluate_run(
+                output.staging_directory, manifest, scoring.details, neural, options.registry
+            )
             run.write_tables()
         with progress.time_stage("report"), threadpool_limits(1):
-            manifest.failures |= write_report([run], output.stage, options.registry)
+            manifest.failures |= write_report([run], output.staging_directory, options.registry)
             if options.write_extras:
                 options.write_extras(run)
         manifest.timings = {"seconds": progress.seconds, "cpu_seconds": context.cpu_seconds}
         run.write_manifest()
-        output.publish_stage()
+        output.publish_files()
     return replace(run, directory=output.path)
 
 

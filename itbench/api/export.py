@@ -96,8 +96,8 @@ def export_stimuli(
         for line in [*registry.errors, *errors, *plan.iter_summary_lines()]:
             reporter.log_message(line)
         export = Export.from_plan(plan)
-        write_export(export, output.stage)
-        output.publish_stage()
+        write_export(export, output.staging_directory)
+        output.publish_files()
     reporter.log_message(
         f"Wrote {len(export.order):,} images and {len(export.steps)} experience(s)."
     )

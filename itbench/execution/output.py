@@ -46,13 +46,13 @@ def sanitise_file_name(text: str) -> str:
 
 @dataclass(frozen=True)
 class OutputDirectory:
-    """Write into `stage`, then call `publish_stage`."""
+    """Write into `staging_directory`, then call `publish_files`."""
 
     path: Path
     kind: OutputKind
 
     @property
-    def stage(self) -> Path:
+    def staging_directory(self) -> Path:
         return self.path / WORK_DIRECTORY / "new"
 
     @property
@@ -61,7 +61,7 @@ class OutputDirectory:
 
     @property
     def _journal(self) -> Path:
-        """Lists the new files for as long as `publish_stage` can still be undone."""
+        """Lists the new files for as long as `publish_files` can still be undone."""
         return self.path / WORK_DIRECTORY / "journal.json"
 
     def require_inputs_kept(self, inputs: Iterable[str | PathLike[str]]) -> None:
@@ -78,11 +78,11 @@ class OutputDirectory:
                     "Name another --out."
                 )
 
-    def publish_stage(self) -> list[Path]:
+    def publish_files(self) -> list[Path]:
         """Replace the earlier output's files by the staged ones; return the top-level paths."""
         earlier = read_listing(self.path)
         old_files = earlier.files if earlier else []
-        new_files = write_listing(self.stage, self.kind).files
+        new_files = write_listing(self.staging_directory, self.kind).files
         for name in sorted(set(new_files) - {*old_files, LISTING_FILE}):
             _require_directories(self.path, Path(name).parents[:-1])
             if os.path.lexists(self.path / name):
@@ -91,18 +91,18 @@ class OutputDirectory:
         partial_journal.write_text(json.dumps(new_files), encoding="utf-8")
         partial_journal.replace(self._journal)
         _move_files(old_files, self.path, self._backup)
-        _move_files(new_files, self.stage, self.path)
+        _move_files(new_files, self.staging_directory, self.path)
         self._journal.unlink()
         _remove_empty_parents(old_files, self.path)
         names = dict.fromkeys(name.partition("/")[0] for name in new_files if name != LISTING_FILE)
         return [self.path / name for name in names]
 
     def restore_files(self) -> None:
-        """Undo an unfinished `publish_stage`, and delete all temporary files. Requires the lock."""
+        """Undo an unfinished `publish_files`, and delete all temporary files. Requires the lock."""
         if self._journal.exists():
             new_files = json.loads(self._journal.read_bytes())
-            published = [name for name in new_files if not (self.stage / name).exists()]
-            _move_files(published, self.path, self.stage)
+            published = [name for name in new_files if not (self.staging_directory / name).exists()]
+            _move_files(published, self.path, self.staging_directory)
             _remove_empty_parents(new_files, self.path)
             _move_files(list_files(self._backup), self._backup, self.path)
             self._journal.unlink()
@@ -139,7 +139,7 @@ def lock_output_directory(
                     continue
                 _require_replaceable(output, overwrite, names, inputs)
                 try:
-                    output.stage.mkdir(parents=True)
+                    output.staging_directory.mkdir(parents=True)
                     yield output
                     return
                 finally:

@@ -24,8 +24,8 @@ def write_contact_sheets(
         directory, OutputKind.CONTACT_SHEETS, overwrite, names=names, inputs=list(inputs)
     ) as output:
         for condition, name in zip(conditions, names, strict=True):
-            render_contact_sheet(condition).save(output.stage / name, compress_level=1)
-        output.publish_stage()
+            render_contact_sheet(condition).save(output.staging_directory / name, compress_level=1)
+        output.publish_files()
 
 
 def render_contact_sheet(condition: Condition) -> Image.Image:

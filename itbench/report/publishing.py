@@ -41,16 +41,18 @@ def publish_report(
     with lock_output_directory(
         out, OutputKind.REPORT, overwrite, names=_OUTPUT_NAMES, inputs=inputs
     ) as output:
-        figures, errors = write_figures(card, output.stage, ["svg", "pdf", "png"], registry)
+        figures, errors = write_figures(
+            card, output.staging_directory, ["svg", "pdf", "png"], registry
+        )
         if "html" in formats:
-            write_page(card, comparisons, figures, errors, output.stage)
+            write_page(card, comparisons, figures, errors, output.staging_directory)
         files = {manuscript.BIBLIOGRAPHY_FILE: methods.build_bibliography(card)}
         if "markdown" in formats:
             files |= manuscript.render_markdown_files(card, build_tables(card, comparisons))
         if "latex" in formats:
             files |= manuscript.render_latex_files(card, build_tables(card, comparisons))
         for name, content in files.items():
-            (output.stage / name).write_text(content, encoding="utf-8")
-        write_table(tabulate_differences(comparisons), output.stage / _DIFFERENCES_FILE)
-        write_table(tabulate_sensitivity(card), output.stage / _SENSITIVITY_FILE)
-        return output.publish_stage()
+            (output.staging_directory / name).write_text(content, encoding="utf-8")
+        write_table(tabulate_differences(comparisons), output.staging_directory / _DIFFERENCES_FILE)
+        write_table(tabulate_sensitivity(card), output.staging_directory / _SENSITIVITY_FILE)
+        return output.publish_files()

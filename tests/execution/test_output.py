@@ -31,8 +31,8 @@ def read_files(directory):
 
 def publish_files(directory, files, kind=OutputKind.RUN, overwrite=True, **options):
     with lock_output_directory(directory, kind, overwrite, **options) as output:
-        write_files(output.stage, files)
-        output.publish_stage()
+        write_files(output.staging_directory, files)
+        output.publish_files()
 
 
 @pytest.fixture

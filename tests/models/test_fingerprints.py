@@ -43,7 +43,7 @@ def test_directory_fingerprint_ignores_outputs_caches_and_logs(tmp_path):
     write_listing(tmp_path / "finished", OutputKind.RUN)
     Cache(tmp_path / "cache").write_entry("key", b"content")
     with lock_output_directory(tmp_path / "running", OutputKind.RUN, False) as output:
-        write_files(output.stage, {"responses/model.nc": ""})
+        write_files(output.staging_directory, {"responses/model.nc": ""})
         assert fingerprint_files(tmp_path) == expected
     write_files(tmp_path, {"finished/weights.npy": ""})
     assert fingerprint_files(tmp_path) != expected
