@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ from itbench.execution.processes import LocalExecutor
 T = TypeVar("T")
 Task = tuple[T, Callable[..., Any], tuple[Any, ...]]
 """A tag, a function and its arguments."""
+ConcurrencyLimit = tuple[Hashable, int]
+"""A group of tasks, and how many of them may run at a time."""
 
 MAX_JOBS = 256
 MAX_DEFAULT_JOBS = 8  # each worker may use 2 GiB
@@ -36,14 +38,39 @@ class TaskExecutor:
     Raises `InputError` if no task can ever finish, as when a cluster's scheduler is lost.
     """
 
-    def map_tasks(self, tasks: Iterable[Task[T]]) -> Iterator[tuple[T, Any, float]]:
-        """Yield each task's tag, its result or its `ModelError`, and its CPU seconds."""
+    def map_tasks(
+        self,
+        tasks: Iterable[Task[T]],
+        get_limit: Callable[[T], ConcurrencyLimit | None] | None = None,
+    ) -> Iterator[tuple[T, Any, float]]:
+        """Yield each task's tag, its result or its `ModelError`, and its CPU seconds.
+
+        `get_limit(tag)` returns `(group, max_workers)`, or None for no limit. At most
+        `max_workers` tasks of a group run at a time; later tasks of other groups overtake the rest.
+        """
         tasks = iter(tasks)
+        deferred: list[Task[T]] = []
         running: dict[Future[Any], T] = {}
+
+        def can_start(tag: T) -> bool:
+            if not (running and get_limit and (limit := get_limit(tag))):
+                return True
+            group, max_workers = limit
+            groups = [other[0] for other in map(get_limit, running.values()) if other]
+            return groups.count(group) < max_workers
+
+        def iter_startable_tasks() -> Iterator[Task[T]]:
+            while indices := [i for i, task in enumerate(deferred) if can_start(task[0])]:
+                yield deferred.pop(indices[0])
+            for task in tasks:
+                if can_start(task[0]):
+                    yield task
+                else:
+                    deferred.append(task)
+
         while True:
-            for tag, function, arguments in islice(
-                tasks, max(0, self.get_capacity() - len(running))
-            ):
+            free_count = max(0, self.get_capacity() - len(running))
+            for tag, function, arguments in islice(iter_startable_tasks(), free_count):
                 running[self._submit_task(function, arguments)] = tag
             if not running:
                 return

@@ -1,13 +1,15 @@
 """No model and no scheduler can keep a run from ending."""
 
 import signal
+from concurrent.futures import Executor, Future
 
 import psutil
 import pytest
+from hypothesis import given, strategies
 
 from itbench import InputError
 from itbench.core.plugin_files import PluginFile
-from itbench.execution.executor import start_executor
+from itbench.execution.executor import TaskExecutor, start_executor
 
 RESISTANT_TASK = """
 import os, signal, subprocess, sys, threading, time
@@ -76,3 +78,29 @@ def test_lost_scheduler_is_named(cluster, submitted_count):
         start_executor(jobs=2, scheduler=address) as executor,
     ):
         list(executor.map_tasks(iter_tasks()))
+
+
+@given(strategies.text("abc", max_size=20), strategies.integers(1, 6))
+def test_group_limit_holds_and_leaves_no_worker_idle(groups, capacity):
+    limits = {"a": ("a", 1), "b": ("b", 2), "c": None}
+    in_flight, submitted = [], []
+
+    class RecordingExecutor(Executor):
+        def submit(self, call, function, group):
+            in_flight.append(group)
+            submitted.append(group)
+            assert in_flight.count("a") <= 1 and in_flight.count("b") <= 2
+            future = Future()
+            future.set_result((group, 0.0))
+            return future
+
+    tasks = [(group, str, (group,)) for group in groups]
+    first_count = None
+    for tag, _, _ in TaskExecutor(RecordingExecutor(), lambda: capacity).map_tasks(
+        tasks, limits.get
+    ):
+        first_count = first_count or len(in_flight)
+        in_flight.remove(tag)
+    assert (sorted(submitted), in_flight) == (sorted(groups), [])
+    startable_count = min(groups.count("a"), 1) + min(groups.count("b"), 2) + groups.count("c")
+    assert (first_count or 0) == min(capacity, startable_count)
