@@ -7,9 +7,11 @@ from typing import Any
 from itbench.conditions.plan import Plan
 from itbench.core.condition import Condition
 from itbench.core.names import Control, Extent
+from itbench.core.protocol import TRIAL_COUNT
 from itbench.models.config import ModelConfig
+from itbench.models.time_axis import TimeAxis
 from itbench.models.traits import Traits
-from itbench.responses.time_course import TimeReduction
+from itbench.responses.time_course import TimeReduction, plan_time_reduction
 from itbench.training.schedule import PretrainingSchedule
 
 
@@ -42,6 +44,19 @@ class PresentationSettings:
     trial_count: int = 1
     time_reduction: TimeReduction | None = None
     """None for a model without time bins."""
+
+    @classmethod
+    def from_options(
+        cls,
+        label: str,
+        traits: Traits,
+        time_axis: TimeAxis | None,
+        window: tuple[float, float] | None,
+        trial_count: int | None,
+    ) -> "PresentationSettings":
+        """Apply `window` to a model with time bins, and `trial_count` to a stochastic one."""
+        reduction = time_axis and plan_time_reduction(label, time_axis, window)
+        return cls(traits, (trial_count or TRIAL_COUNT) if traits.stochastic else 1, reduction)
 
 
 @dataclass(frozen=True)
