@@ -24,9 +24,8 @@ TARGETS = {"CPU seconds": 0.5, "MB on disk": 0.25}
 
 
 def measure_megabytes(*directories: Path) -> float:
-    """As for `du`, hard links to one file count once."""
-    stats = (path.stat() for d in directories for path in d.rglob("*") if path.is_file())
-    return sum({stat.st_ino: stat.st_size for stat in stats}.values()) / 1e6
+    files = (path for directory in directories for path in directory.rglob("*") if path.is_file())
+    return sum(file.stat().st_size for file in files) / 1e6
 
 
 def measure_run(checkout: Path, directory: Path, data: list[str]) -> dict[str, float]:

@@ -36,18 +36,19 @@ def quantise_units(values: np.ndarray) -> np.ndarray:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path, help="a run's directory")
-    run, rows = itbench.load_run(parser.parse_args().run), {}
+    run, rows = itbench.load_run(parser.parse_args().run), []
     for record in run.list_available_responses():
-        if (stat := (run.directory / record.file).stat()).st_ino not in rows:
-            values = run.responses(record.model, record.condition, record.seed, record.control).data
-            rows[stat.st_ino] = {
+        values = run.responses(record.model, record.condition, record.seed, record.control).data
+        rows.append(
+            {
                 "model": record.model,
-                "stored": stat.st_size,
+                "stored": (run.directory / record.file).stat().st_size,
                 "lossless LZMA": count_compressed_bytes(values),
                 "float16": count_compressed_bytes(values.astype(np.float16)),
                 "8 bits a unit": count_compressed_bytes(quantise_units(values)),
             }
-    table = pd.DataFrame(rows.values()).groupby("model").sum() / 1e6
+        )
+    table = pd.DataFrame(rows).groupby("model").sum() / 1e6
     table.loc["MB in all"] = table.sum()
     print(table.round(1).to_string())
 

@@ -1,11 +1,10 @@
 """The one orchestration of a run: collect responses, score, evaluate, write and publish."""
 
-import hashlib
 import platform
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -75,8 +74,6 @@ def execute_pipeline(
 
     `create_plan` is called once the output directory is locked, so that a refusal is immediate.
     """
-    from itbench.report.page import write_report  # matplotlib is slow to import
-
     progress = ProgressReporter(options.progress)
     with (
         lock_output_directory(
@@ -100,24 +97,41 @@ def execute_pipeline(
             _require_subjects(context, options)
         scoring = score_files(_sort_files(files, context), options.registry, context)
         _require_subjects(context, options)
+        records = _discard_failed_responses(files, context)
+        manifest = _build_manifest(plan, records, scoring, context, options)
+        directory = output.staging_directory
         # These stages multiply small matrices, for which BLAS threads only spin.
-        with progress.time_stage("tables"), threadpool_limits(1):
-            records = _discard_failed_responses(files, context)
-            write_thumbnails(plan, output.staging_directory)
-            manifest = _build_manifest(plan, records, scoring, context, options)
-            neural = build_neural_results(scoring.neural_rows, plan.conditions[0])
-            run = evaluate_run(
-                output.staging_directory, manifest, scoring.details, neural, options.registry
+        with threadpool_limits(1):
+            run = context.cache.call_within_quota(
+                partial(_write_results, directory, plan, manifest, scoring, context, options)
             )
-            run.write_tables()
-        with progress.time_stage("report"), threadpool_limits(1):
-            manifest.failures |= write_report([run], output.staging_directory, options.registry)
-            if options.write_extras:
-                options.write_extras(run)
-        manifest.timings = {"seconds": progress.seconds, "cpu_seconds": context.cpu_seconds}
-        run.write_manifest()
         output.publish_files()
     return replace(run, directory=output.path)
+
+
+def _write_results(
+    directory: Path,
+    plan: Plan,
+    manifest: Manifest,
+    scoring: ScoringResult,
+    context: RunContext,
+    options: PipelineOptions,
+) -> StoredRun:
+    """Write the tables, the report and the manifest."""
+    from itbench.report.page import write_report  # matplotlib is slow to import
+
+    with context.progress.time_stage("tables"):
+        write_thumbnails(plan, directory)
+        neural = build_neural_results(scoring.neural_rows, plan.conditions[0])
+        run = evaluate_run(directory, manifest, scoring.details, neural, options.registry)
+        run.write_tables()
+    with context.progress.time_stage("report"):
+        manifest.failures |= write_report([run], directory, options.registry)
+        if options.write_extras:
+            options.write_extras(run)
+    manifest.timings = {"seconds": context.progress.seconds, "cpu_seconds": context.cpu_seconds}
+    run.write_manifest()
+    return run
 
 
 def _store_responses(
@@ -125,13 +139,13 @@ def _store_responses(
 ) -> dict[ResponseRecord, StoredFile]:
     (directory / RESPONSE_DIRECTORY).mkdir(exist_ok=True)
     files = {}
-    paths_by_digest: dict[bytes, Path] = {}
     recordings = {condition.name: condition.recordings for condition in plan.conditions[0]}
-    for description, content, metrics, cache_path in source.iter_responses(plan, context):
+    for description, content, metrics in source.iter_responses(plan, context):
         keys = [description[key] for key in ("model", "control", "condition", "seed")]
         name = "_".join(sanitise_file_name(str(key)) for key in keys)
         record = ResponseRecord(*keys, file=f"{RESPONSE_DIRECTORY}/{name}.nc")  # type: ignore[misc]
-        _write_or_link(directory / record.file, content, paths_by_digest, cache_path)
+        context.cache.reserve_space(len(content))
+        context.cache.call_within_quota(partial((directory / record.file).write_bytes, content))
         files[record] = StoredFile(
             record.model,
             record.condition,
@@ -143,23 +157,6 @@ def _store_responses(
         roles = dict.fromkeys(description["roles"], record.condition)
         context.subjects[record.model].roles.update(roles)
     return files
-
-
-def _write_or_link(
-    path: Path, content: bytes, paths_by_digest: dict[bytes, Path], cache_path: Path | None
-) -> None:
-    """Store equal files once, the cache's too, as hard links where the file system has them."""
-    original = paths_by_digest.setdefault(hashlib.sha256(content).digest(), path)
-    with suppress(OSError):  # as when `original` is `path`, which does not exist yet
-        if original != path or not cache_path:
-            path.hardlink_to(original)
-            return
-        path.hardlink_to(cache_path)
-        # A concurrent run may have replaced the entry, and linked to it.
-        if path.stat().st_nlink == 2 and path.read_bytes() == content:
-            return
-    path.unlink(missing_ok=True)
-    path.write_bytes(content)
 
 
 def _require_subjects(context: RunContext, options: PipelineOptions) -> None:

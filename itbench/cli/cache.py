@@ -15,12 +15,11 @@ def show_cache(
 
     cache = Cache()
     try:
-        sizes = [entry.stat().st_size for entry in cache.list_entries()]
+        sizes = cache.list_entries().values()
         if clear:
             cache.clear_entries()
     except OSError as error:
         raise InputError(f"Cannot use the cache at {cache.directory}: {error.strerror}.") from error
     summary = f"{len(sizes)} entries, {sum(sizes) / 1e6:.1f} MB"
-    typer.echo(
-        f"{cache.directory}: cleared {summary}" if clear else f"{cache.directory}: {summary}"
-    )
+    limit = f"The limit is {cache.max_bytes / 1e9:g} GB; ITBENCH_CACHE_GB sets it."
+    typer.echo(f"{cache.directory}: {'cleared ' if clear else ''}{summary}. {limit}")

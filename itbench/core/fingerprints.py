@@ -8,10 +8,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from itbench.core.local_imports import find_local_imports, is_tool_directory
-from itbench.core.output_listing import WORK_DIRECTORY, OutputKind, read_listing
+from itbench.core.output_listing import CACHE_ENTRY_SUFFIX, WORK_DIRECTORY, OutputKind, read_listing
 
 _IGNORED_FILE_PATTERNS = (
-    *("*.itbench", "*.itbench-checksum", ".itbench*"),  # cache entries, locks and output listings
+    *(f"*{CACHE_ENTRY_SUFFIX}", ".itbench*"),  # cache entries, locks and output listings
     *("*.log", "nohup.out", "slurm-*.out", ".DS_Store", ".*.sw?", "*~", ".nfs*"),
 )
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 LISTING_FILE = ".itbench-output.json"
 WORK_DIRECTORY = ".itbench-incomplete"
 """Holds an output's files until all of them are complete."""
+CACHE_ENTRY_SUFFIX = ".itbench"
 
 
 class OutputKind(StrEnum):

@@ -52,9 +52,8 @@ class ModelSource:
         for call, results in execute_calls(context, "responding", calls):
             if not call.tasks:
                 context.subjects[call.model.label].audit = json.loads(results[0])
-            for task, key, content in zip(call.tasks, call.cache_keys, results, strict=False):
-                file = _create_file(context, call.model, task, content)
-                yield file._replace(cache_path=context.cache.get_entry_path(key) if key else None)
+            for task, content in zip(call.tasks, results, strict=False):
+                yield _create_file(context, call.model, task, content)
 
     def _plan_models(self, plan: Plan, context: RunContext) -> list[ModelPlan]:
         """Add a subject for each model that passes its checks."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from itbench.conditions.plan import Plan
@@ -23,8 +22,6 @@ class ResponseFile(NamedTuple):
     """An encoded netCDF file."""
     metrics: Sequence[str]
     """The names of the metrics that its condition declares."""
-    cache_path: Path | None = None
-    """The cache's copy of `content`, if this run wrote it. No other run links to that file."""
 
 
 @dataclass

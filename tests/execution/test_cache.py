@@ -1,6 +1,5 @@
 import pandas as pd
 import pytest
-import xarray as xr
 
 import itbench
 from itbench.execution.cache import Cache
@@ -46,7 +45,7 @@ def test_model_without_fingerprint_is_never_cached(workspace):
 def test_damaged_entries_are_recomputed(workspace, monkeypatch):
     monkeypatch.setenv("ITBENCH_CACHE", str(workspace.directory / "cache"))
     first = itbench.run("learner", seeds=1, **workspace.options)
-    entries = Cache().list_entries()
+    entries = list(Cache().list_entries())
     contents = [entry.read_bytes() for entry in entries]
     for index, (entry, content) in enumerate(zip(entries, contents, strict=True)):
         flipped = content[:-9] + bytes([content[-9] ^ 1]) + content[-8:]
@@ -56,34 +55,17 @@ def test_damaged_entries_are_recomputed(workspace, monkeypatch):
     pd.testing.assert_frame_equal(first.details, second.details, check_exact=True)
 
 
-def test_editing_a_run_in_place_changes_no_other_run(workspace, monkeypatch):
+def test_editing_a_response_file_changes_no_other_file(workspace, monkeypatch):
     monkeypatch.setenv("ITBENCH_CACHE", str(workspace.directory / "cache"))
-
-    def run_learner(name):
-        options = workspace.options | {"out": workspace.directory / name}
-        (path,) = itbench.run("learner", seeds=1, **options).directory.glob("responses/*")
-        return path
-
-    first, second = run_learner("first"), run_learner("second")
-    assert any(first.samefile(entry) for entry in Cache().list_entries())
-    expected = first.read_bytes()
-    first.write_bytes(b"edited")
-    third = run_learner("third")
-    assert second.read_bytes() == expected
-    Cache().clear_entries()
-    assert first.read_bytes() == b"edited"
-    xr.testing.assert_identical(xr.load_dataarray(third), xr.load_dataarray(second))
-
-
-def test_run_copies_responses_where_links_fail(workspace, monkeypatch):
-    def refuse_link(*arguments):
-        raise OSError("cross-device link")
-
-    monkeypatch.setenv("ITBENCH_CACHE", str(workspace.directory / "cache"))
-    monkeypatch.setattr("pathlib.Path.hardlink_to", refuse_link)
-    run = itbench.run("learner", seeds=1, **workspace.options)
-    assert [path.stat().st_nlink for path in run.directory.glob("responses/*")] == [1]
-    assert run.responses("learner", "lettering").max() > 0
+    for name in ("first", "second"):
+        itbench.run(["learner", "pixels"], seeds=2, out=name, **workspace.options)
+    responses = list(workspace.directory.glob("*/responses/*"))
+    contents = {path: path.read_bytes() for path in [*responses, *Cache().list_entries()]}
+    assert len(responses) == 8 and len({contents[path] for path in responses}) == 3
+    for path in responses:
+        assert path.read_bytes() == contents.pop(path)
+        path.write_bytes(b"edited")
+    assert contents == {path: path.read_bytes() for path in Cache().list_entries()}
 
 
 def test_editing_any_file_changes_a_fingerprint(tmp_path):

@@ -113,9 +113,6 @@ def test_run_resumes_after_full_disk(reference_details, cli, workspace, monkeypa
     command = ["run", "learner", *workspace.arguments, "--jobs", 1, "--out", "r"]
     with monkeypatch.context() as patch:
         patch.setattr(Path, "write_bytes", write_or_fail)
-        patch.setattr(
-            Path, "hardlink_to", lambda path, target: write_or_fail(path, target.read_bytes())
-        )
         status, output = cli(*command)
     assert (status, "No space left" in output) == (2, True)
     assert not (workspace.directory / "r").exists()

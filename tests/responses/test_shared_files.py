@@ -1,4 +1,4 @@
-"""A model that ignores its seed has one file of responses for all seeds."""
+"""A model that ignores its seed responds once for all seeds."""
 
 import json
 
@@ -31,7 +31,7 @@ def test_shared_file_gives_each_seed_its_own_scores(tmp_path, monkeypatch):
         ["shared", "separate"], plugins=tmp_path / "plugin.py", out=tmp_path / "run", **options
     )
     first, second = sorted(run.directory.glob("responses/shared_*"))
-    assert first.samefile(second)
+    assert first.read_bytes() == second.read_bytes() and not first.samefile(second)
     assert json.loads(run.responses("shared", "views-9", 1).description)["seed"] == 1
     xr.testing.assert_equal(xr.load_dataarray(second), run.responses("separate", "views-9", 1))
     shared, separate = (

@@ -10,6 +10,7 @@ from PIL import Image
 
 from itbench.core.condition import ImageArray
 from itbench.core.tables import write_table
+from itbench.execution.cache import Cache
 from itbench.measures.arrays import IntArray
 from itbench.responses.exports.export import Export, TrainingStep, format_image_path
 from itbench.responses.exports.key import KEY_DIRECTORY, write_key
@@ -122,6 +123,7 @@ def _write_step(
 
 
 def _write_image(pixels: ImageArray, path: Path) -> None:
+    Cache().reserve_space(pixels.nbytes)
     # Run-length coding is several times faster than the default strategy on noise.
     Image.fromarray(pixels).save(path, compress_level=1, compress_type=zlib.Z_RLE)
 
