@@ -34,6 +34,7 @@ from .core.specs import (
     PropertySpec,
     Threshold,
 )
+from .core.state import Stateful, validate_state
 from .errors import InputError, ModelError
 from .measures.intervals import Estimate
 
@@ -68,6 +69,7 @@ __all__ = [
     "Run",
     "Score",
     "Signature",
+    "Stateful",
     "Synapses",
     "Threshold",
     "Verdict",
@@ -88,4 +90,5 @@ __all__ = [
     "replicate",
     "run",
     "score",
+    "validate_state",
 ]

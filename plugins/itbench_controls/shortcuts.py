@@ -13,6 +13,7 @@ GREY = np.float32(128 / 255)
 THUMBNAIL_SIDE = 32
 _ENTRY_CAPACITY, _GROUP_COUNT, _GROUP_SIZE = 1024, 64, 8
 _MIN_SIMILARITY = 0.5
+_STATE_RANGES = {"entry_count": (0, _ENTRY_CAPACITY), "group_count": (0, np.inf)}
 
 
 def crop_thumbnail(image: Array, threshold: float) -> Array:
@@ -44,8 +45,11 @@ class CroppedPixels:
         return itbench.layered({"box": np.maximum(np.hstack([vectors, -vectors]), 0)})
 
 
-class LookupTable:
+class LookupTable(itbench.Stateful):
     """Stores cropped training images, and gives those of one episode the same group of units."""
+
+    state_attributes = ("entries", "weights", "entry_count", "group_count")
+    state_ranges = _STATE_RANGES
 
     def __init__(self, seed: int) -> None:
         self.entries = np.zeros((_ENTRY_CAPACITY, THUMBNAIL_SIDE**2), np.float32)

@@ -1,7 +1,7 @@
 """The stages from an image to C2 and C3, with their imprinted dictionaries."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -17,23 +17,30 @@ from itbench_hmax.views import View
 C1_SAMPLE_SIZE = 4096
 
 
-@dataclass(frozen=True)
+Layers = Mapping[str, FloatArray]
+Dictionaries = Mapping[str, Sequence[Patches]]
+"""The imprinted patches of "C2"; with a third level, also those of "S2" and of "C3" above it."""
+
+
 class Hierarchy:
     """The fixed and imprinted stages that map an image to C1, C2 and C3."""
 
-    architecture: Architecture
-    c2: BestMatchLayer
-    third_level: tuple[Patches, BestMatchLayer] | None = None
-    """The S2 patches whose pooled maps are the input of S3, and the C3 layer."""
+    def __init__(self, architecture: Architecture, dictionaries: Dictionaries) -> None:
+        self.architecture, self.dictionaries = architecture, dictionaries
+        self.c2 = (
+            BestMatchLayer(dictionaries["C2"], architecture.s2.search_radius)
+            if architecture.s2
+            else BestMatchLayer([build_orientation_patches(architecture.front_end.orientations)])
+        )
 
     def __call__(self, view: View) -> dict[str, FloatArray]:
         """Return each layer's rates for one image. NaN marks a missing value."""
         c1 = view.get_c1()
         cells = np.concatenate([level.values.ravel() for level in c1])
         layers = {"C1": cells[_sample_unit_indices(len(cells))], "C2": self.c2(c1)}
-        if self.third_level and self.architecture.third_level:
-            s2, c3 = self.third_level
-            layers["C3"] = c3(compute_pooled_maps(s2, c1, self.architecture.third_level.bands))
+        if third_level := self.architecture.third_level:
+            maps = compute_pooled_maps(self.dictionaries["S2"][0], c1, third_level.bands)
+            layers["C3"] = BestMatchLayer(self.dictionaries["C3"])(maps)
         return layers
 
 
@@ -57,22 +64,14 @@ def imprint_hierarchy(architecture: Architecture, views: Sequence[View], seed: i
         )
         return imprint_patches(stage, inputs, rng)
 
-    if architecture.s2 is None:
-        return Hierarchy(
-            architecture,
-            BestMatchLayer([build_orientation_patches(architecture.front_end.orientations)]),
+    dictionaries = {"C2": imprint_stage(architecture.s2, View.get_c1)} if architecture.s2 else {}
+    if third_level := architecture.third_level:
+        (s2,) = imprint_stage(third_level.s2, View.get_c1)
+        (s3,) = imprint_stage(
+            third_level.s3, lambda view: compute_pooled_maps(s2, view.get_c1(), third_level.bands)
         )
-    c2 = BestMatchLayer(imprint_stage(architecture.s2, View.get_c1), architecture.s2.search_radius)
-    if (third_level := architecture.third_level) is None:
-        return Hierarchy(architecture, c2)
-    (s2,) = imprint_stage(third_level.s2, View.get_c1)
-    (s3,) = imprint_stage(
-        third_level.s3, lambda view: compute_pooled_maps(s2, view.get_c1(), third_level.bands)
-    )
-    # Drop the S2 patches that no S3 patch references: they cannot affect the output.
-    used_indices, channels = np.unique(np.asarray(s3.channels), return_inverse=True)
-    return Hierarchy(
-        architecture,
-        c2,
-        (s2.select_patches(used_indices), BestMatchLayer([replace(s3, channels=channels)])),
-    )
+        # Drop the S2 patches that no S3 patch references: they cannot affect the output.
+        used_indices, channels = np.unique(np.asarray(s3.channels), return_inverse=True)
+        dictionaries["S2"] = [s2.select_patches(used_indices)]
+        dictionaries["C3"] = [replace(s3, channels=channels)]
+    return Hierarchy(architecture, dictionaries)

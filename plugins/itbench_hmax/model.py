@@ -1,4 +1,4 @@
-"""The HMAX model's `train` and `respond` methods."""
+"""The HMAX model's `train`, `respond` and state methods."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,13 +9,12 @@ import xarray as xr
 
 import itbench
 from itbench_hmax.architecture import Architecture, FrontEnd
-from itbench_hmax.hierarchy import Hierarchy, imprint_hierarchy
+from itbench_hmax.hierarchy import Hierarchy, Layers, imprint_hierarchy
 from itbench_hmax.kernels import FloatArray
+from itbench_hmax.state import State, export_state, import_state
 from itbench_hmax.textures import generate_textures
 from itbench_hmax.view_tuned import ViewTunedUnits, build_view_tuned_units
 from itbench_hmax.views import View
-
-Layers = Mapping[str, FloatArray]
 
 # Interpolation can produce pixels outside 0..1. Values within this tolerance are clipped.
 PIXEL_RANGE_TOLERANCE = 0.5
@@ -23,31 +22,29 @@ MAX_VIEW_COUNT = 1024
 """The size of a readout's pool, which bounds the memory of a long pretraining."""
 
 
+@dataclass
 class ViewStore:
     """Imprinted patches, and a bounded, uniform sample of the training images."""
 
-    def __init__(self, architecture: Architecture, pixels: FloatArray, seed: int) -> None:
-        self._front_end = architecture.front_end
-        views = _index_views(pixels, self._front_end)
-        self.hierarchy = imprint_hierarchy(architecture, list(views.values()), seed)
-        self._views: dict[bytes, Layers | View] = dict(islice(views.items(), MAX_VIEW_COUNT))
-        """By image digest: the hierarchy's response or, until that is needed, the image."""
+    hierarchy: Hierarchy
+    views: Mapping[str, Layers | View]
+    """By image digest: the hierarchy's response or, until that is needed, the image."""
 
     def add_images(self, pixels: FloatArray) -> None:
         """Keep the images with the smallest digests, which do not depend on their order."""
-        images = _index_views(pixels, self._front_end)
-        kept = set(sorted({*self._views, *images})[:MAX_VIEW_COUNT])
-        self._views = {key: view for key, view in self._views.items() if key in kept}
-        new_keys = [key for key in images if key in kept and key not in self._views]
-        self._views |= {key: images[key] for key in new_keys}
+        images = _index_views(pixels, self.hierarchy.architecture.front_end)
+        kept = set(sorted({*self.views, *images})[:MAX_VIEW_COUNT])
+        new_views = {key: view for key, view in images.items() if key not in self.views}
+        views = {**self.views, **new_views}
+        self.views = {key: view for key, view in views.items() if key in kept}
 
-    def compute_views(self) -> dict[bytes, Layers]:
+    def compute_views(self) -> dict[str, Layers]:
         """Return each image's response. One that a later image displaces is never computed."""
         views = {
             key: self.hierarchy(view) if isinstance(view, View) else view
-            for key, view in self._views.items()
+            for key, view in self.views.items()
         }
-        self._views = dict(views)
+        self.views = views
         return views
 
 
@@ -56,7 +53,7 @@ class TrainedState:
     """Everything that `respond` needs."""
 
     hierarchy: Hierarchy
-    views: Mapping[bytes, Layers]
+    views: Mapping[str, Layers]
     means: Layers
     """Each unit's mean over the stored views, used to impute missing rates."""
     units: ViewTunedUnits
@@ -96,9 +93,28 @@ class Hmax:
                 layers[name][index] = _impute_rates(rates[name], mean)
         return itbench.layered({**layers, "VTU": state.units(_stack_top_layers(layers))})
 
+    def get_state(self) -> State:
+        """Return copies of the patches and the stored views' rates, if there are any yet."""
+        store = self._store
+        arrays = export_state(store.hierarchy, store.compute_views()) if store else {}
+        return {"is_trained": np.array(store is not None), **arrays}
+
+    def set_state(self, state: State) -> None:
+        """Restore the result of `get_state`; raise `InputError`, and change nothing, if invalid."""
+        arrays = {name: array for name, array in state.items() if name != "is_trained"}
+        flags = {name: array for name, array in state.items() if name not in arrays}
+        if itbench.validate_state(flags, {"is_trained": np.array(True)})["is_trained"]:
+            self._store = ViewStore(*import_state(self.architecture, arrays))
+        else:
+            itbench.validate_state(arrays, {})
+            self._store = None
+        self._state = None
+
     def _extend_store(self, store: ViewStore | None, pixels: FloatArray) -> ViewStore:
         if store is None:
-            return ViewStore(self.architecture, pixels, self.seed)
+            views = _index_views(pixels, self.architecture.front_end)
+            hierarchy = imprint_hierarchy(self.architecture, list(views.values()), self.seed)
+            return ViewStore(hierarchy, dict(islice(views.items(), MAX_VIEW_COUNT)))
         store.add_images(pixels)
         return store
 
@@ -113,7 +129,7 @@ class Hmax:
         return TrainedState(store.hierarchy, views, means, units)
 
 
-def _index_views(pixels: FloatArray, front_end: FrontEnd) -> dict[bytes, View]:
+def _index_views(pixels: FloatArray, front_end: FrontEnd) -> dict[str, View]:
     """Return the distinct images by digest, sorted, so that their order has no effect."""
     views = {view.digest: view for view in (View(image, front_end) for image in pixels)}
     return dict(sorted(views.items()))

@@ -20,7 +20,7 @@ class View:
 
     def __init__(self, image: FloatArray, front_end: FrontEnd) -> None:
         pixels = image.copy()
-        self.digest = hashlib.sha256(pixels.data).digest() + repr(pixels.shape).encode()
+        self.digest = hashlib.sha256(pixels.data).hexdigest() + repr(pixels.shape)
         self._content: FloatArray | list[Level] = pixels
         self._front_end = front_end
 
@@ -39,5 +39,5 @@ def _count_bytes(levels: list[Level]) -> int:
     key=lambda digest, image, front_end: (digest, front_end),
     lock=Lock(),
 )
-def get_cached_c1(digest: bytes, image: FloatArray, front_end: FrontEnd) -> list[Level]:
+def get_cached_c1(digest: str, image: FloatArray, front_end: FrontEnd) -> list[Level]:
     return compute_c1_levels(image, front_end)

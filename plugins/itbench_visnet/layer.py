@@ -23,14 +23,14 @@ class Layer:
         side, radius = parameters.side, parameters.radius[index] / 128
         wiring = build_wiring(draw_state(rng), side, SYNAPSES_PER_NEURON, radius)
         self.projection = Projection(wiring, rng)
-        self._neurons = Neurons(parameters, index)
+        self.neurons = Neurons(parameters, index)
         self._size, self._clear_trace = side**2, parameters.clear_trace
         self._alpha = parameters.alpha[index - 1]
         self._eta = 0 if parameters.rule == "hebb" else parameters.eta[index - 1]
         self._uses_previous_trace = parameters.rule == "trace"
 
     def respond(self, inputs: FloatArray) -> FloatArray:
-        return self._neurons.compute_rates(self.projection.compute_activation(inputs))
+        return self.neurons.compute_rates(self.projection.compute_activation(inputs))
 
     def train(
         self,
@@ -46,11 +46,11 @@ class Layer:
         Return the trained layer's rates for `inputs`, or none if it `is_last`.
         """
         # The same-step rule reads the weights between updates, and adapting neurons take turns.
-        can_skip = self._uses_previous_trace and not self._neurons.has_state
+        can_skip = self._uses_previous_trace and not self.neurons.has_state
         trainer = Trainer(self.projection, inputs, sum(map(len, episodes)), can_skip)
         trace = np.zeros(self._size, np.float32)
-        uses_last_rates = self._neurons.has_state or not self._clear_trace
-        self._neurons.reset_fatigue()
+        uses_last_rates = self.neurons.has_state or not self._clear_trace
+        self.neurons.reset_fatigue()
         for episode in episodes:
             if self._clear_trace:
                 trace[:] = 0
@@ -65,10 +65,10 @@ class Layer:
                     self._update_trace(trace, trainer.compute_activation(index))
                     trainer.update_weights(index, self._alpha * trace)
         activations = map(trainer.compute_activation, range(0 if is_last else len(inputs)))
-        rates = [self._neurons.compute_rates(activation) for activation in activations]
+        rates = [self.neurons.compute_rates(activation) for activation in activations]
         trainer.flush_weights()
         return rates
 
     def _update_trace(self, trace: FloatArray, activation: FloatArray) -> None:
-        rates = self._neurons.compute_training_rates(activation)
+        rates = self.neurons.compute_training_rates(activation)
         scale_and_add(trace, np.float32(self._eta), rates, np.float32(1 - self._eta), trace)

@@ -10,9 +10,27 @@ from itbench_visnet.parameters import LAYERS, Parameters
 from itbench_visnet.v1 import RETINA_SIDE
 from itbench_visnet.v2 import get_v2
 
+# Traces and fatigue are reset at the start of `train`, so they are not part of the state.
+_LAYER_STATE_RANGES = {
+    "projection.weights": (0, 1e30),
+    "projection.norms": (1, 1e30),
+    "neurons.thresholds": (-1e6, 1e6),
+    "neurons.mean_winner_drive": (-1e9, 1e9),
+    "neurons.presentation_count": (0, np.inf),
+}
+_STATE_RANGES = {
+    f"layers.{index}.{path}": limits
+    for index in range(len(LAYERS) - 1)
+    for path, limits in _LAYER_STATE_RANGES.items()
+}
 
-class VisNet:
+
+class VisNet(itbench.Stateful):
     """The VisNet model, with wiring and initial weights determined by `seed`."""
+
+    state_ranges = _STATE_RANGES
+    state_attributes = tuple(state_ranges)
+    state_constants = tuple(f"layers.{i}.projection.wiring.starts" for i in range(len(LAYERS) - 1))
 
     def __init__(self, parameters: Parameters, seed: int) -> None:
         self.parameters, self.v2 = parameters, get_v2(parameters, seed)

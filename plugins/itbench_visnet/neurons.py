@@ -17,10 +17,10 @@ class Neurons:
         self._competition = Competition(parameters, layer)
         self._adaptation = parameters.adaptation[layer - 1]
         self._fatigue, self._graded = parameters.fatigue[layer - 1], parameters.graded
-        self._presentations = 0
-        self._thresholds = np.zeros(parameters.side**2, np.float32)
+        self.presentation_count = 0
+        self.thresholds = np.zeros(parameters.side**2, np.float32)
         self._recent_rates = np.zeros(parameters.side**2, np.float32)
-        self._mean_winner_drive = 0.0
+        self.mean_winner_drive = 0.0
 
     @property
     def has_state(self) -> bool:
@@ -31,14 +31,14 @@ class Neurons:
         """Return the rates without fatigue, leaving the state unchanged."""
         drive = self._compute_drive(activation)
         rates = self._competition.compute_rates(drive)
-        if self._mean_winner_drive > 0:
+        if self.mean_winner_drive > 0:
             # Competition always selects winners; scaling lowers the rates of weak matches.
-            rates *= np.clip(drive / self._mean_winner_drive, 0, 1)
+            rates *= np.clip(drive / self.mean_winner_drive, 0, 1)
         return rates
 
     def compute_training_rates(self, activation: FloatArray) -> FloatArray:
         """Return the rates that update the trace, and update all running means."""
-        self._presentations += 1
+        self.presentation_count += 1
         drive = self._compute_drive(activation)
         if self._fatigue:
             # Suppress recent winners, so that similar objects recruit different neurons.
@@ -48,13 +48,13 @@ class Neurons:
         else:
             rates = self._competition.compute_rates(drive)
         if self._adaptation:
-            self._thresholds += self._compute_step_size(self._adaptation) * (
-                activation - self._thresholds
+            self.thresholds += self._compute_step_size(self._adaptation) * (
+                activation - self.thresholds
             )
         if self._graded and (total := rates.sum()):
             winner_drive = float(rates @ drive / total)
-            self._mean_winner_drive += self._compute_step_size(RECOVERY_RATE) * (
-                winner_drive - self._mean_winner_drive
+            self.mean_winner_drive += self._compute_step_size(RECOVERY_RATE) * (
+                winner_drive - self.mean_winner_drive
             )
         return rates
 
@@ -63,9 +63,9 @@ class Neurons:
         self._recent_rates[:] = 0
 
     def _compute_drive(self, activation: FloatArray) -> FloatArray:
-        excess = activation - self._thresholds if self._adaptation else activation
+        excess = activation - self.thresholds if self._adaptation else activation
         return self._competition.apply_inhibition(excess)
 
     def _compute_step_size(self, rate: float) -> float:
         """Return the running mean's step size: a cumulative mean up to 1 / rate presentations."""
-        return max(rate, 1 / self._presentations)
+        return max(rate, 1 / self.presentation_count)

@@ -41,7 +41,7 @@ def test_patches_are_distributed_evenly_and_match_source_image(design, rows):
 
 def test_c3_matches_source_image_after_pruning_unused_patches():
     hierarchy = imprint_images(architecture.build_three_level(60), IMAGES[:1])
-    assert len(hierarchy.third_level[0].values) < 60
+    assert len(hierarchy.dictionaries["S2"][0].values) < 60
     assert_array_equal(compute_layers(hierarchy, IMAGES[0])["C3"], np.ones(30))
     assert compute_layers(hierarchy, IMAGES[3])["C3"].max() < 1
 

@@ -20,15 +20,26 @@ MAX_TRACE_LENGTH = 8
 """A longer episode is learnt in consecutive parts of at most this many frames."""
 
 
-class SlowFeatureNetwork:
+class SlowFeatureNetwork(itbench.Stateful):
     """The model, with wiring and initial weights determined by `seed`."""
+
+    state_ranges = dict.fromkeys(
+        ["episode_count", "v4.moments.variance", "te.bypass_moments.variance", "te.mean_square"],
+        (0, np.inf),
+    )
+    state_attributes = (
+        *state_ranges,
+        *("v2.weights", "v4.weights", "v4.gains", "v4.moments.mean"),
+        *("teo.weights", "teo.lateral_weights", "te.bypass_moments.mean"),
+    )
+    state_constants = ("v2.channels",)
 
     def __init__(self, parameters: SfaParameters, seed: int) -> None:
         rng = np.random.default_rng(seed)
         self.parameters = parameters
         self.v2, self.v4 = V2(parameters, rng), V4(parameters)
         self.teo, self.te = Teo(parameters, rng), Te(parameters, rng)
-        self._episode_count = 0
+        self.episode_count = 0
 
     def compute_v1(self, images: xr.DataArray) -> FloatArray:
         """Return (image, channel, position) activations."""
@@ -52,8 +63,8 @@ class SlowFeatureNetwork:
     def train_on_v1(self, v1: FloatArray, episodes: Sequence[NDArray[np.intp]]) -> None:
         for episode in filter(len, episodes):
             for part in np.array_split(episode, -(-len(episode) // MAX_TRACE_LENGTH)):
-                self._train_episode(v1[part], self._episode_count)
-                self._episode_count += 1
+                self._train_episode(v1[part], self.episode_count)
+                self.episode_count += 1
 
     def _train_episode(self, v1: FloatArray, episode_index: int) -> None:
         """Respond to every frame, and then change the weights."""

@@ -27,20 +27,20 @@ class Te:
         self.weights = rng.standard_normal(
             (region_count * UNITS_PER_REGION, parameters.slow_units), np.float32
         )
-        self._bypass_moments = RunningMoments(len(self.weights))
-        self._mean_square = 1.0
+        self.bypass_moments = RunningMoments(len(self.weights))
+        self.mean_square = 1.0
 
     def compute_rates(self, slow: FloatArray, v2: FloatArray) -> FloatArray:
         squares = (slow * slow).sum(axis=1, keepdims=True)
-        normalised = slow / np.sqrt(squares + SEMI_SATURATION**2 * self._mean_square + 1e-12)
-        bypass = self._bypass_moments.standardise_values(self._compute_bypass_drives(v2))
+        normalised = slow / np.sqrt(squares + SEMI_SATURATION**2 * self.mean_square + 1e-12)
+        bypass = self.bypass_moments.standardise_values(self._compute_bypass_drives(v2))
         drives = normalised @ self.weights.T + self._bypass_gain * bypass
         return np.asarray(SOFTNESS * np.logaddexp(0, (drives - THRESHOLD) / SOFTNESS))
 
     def update_scales(self, slow: FloatArray, v2: FloatArray, episode_index: int) -> None:
-        self._bypass_moments.update_moments(self._compute_bypass_drives(v2[:1]), episode_index)
-        error = float((slow * slow).sum()) / len(slow) - self._mean_square
-        self._mean_square += compute_averaging_rate(episode_index) * error
+        self.bypass_moments.update_moments(self._compute_bypass_drives(v2[:1]), episode_index)
+        error = float((slow * slow).sum()) / len(slow) - self.mean_square
+        self.mean_square += compute_averaging_rate(episode_index) * error
 
     def _compute_bypass_drives(self, v2: FloatArray) -> FloatArray:
         regions = np.sqrt(v2 @ self._pooling).transpose(2, 0, 1)
