@@ -1,7 +1,9 @@
 """The command line: parse, call, print. Each command imports what it needs only when it runs."""
 
+import os
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import typer
 
@@ -18,7 +20,7 @@ from itbench.cli import (
     score,
 )
 from itbench.errors import InputError, ModelError
-from itbench.execution.garbage_collection import reduce_garbage_collection
+from itbench.execution.interpreter import limit_exit_time, reduce_garbage_collection
 
 app = typer.Typer(
     help="Do a vision model's neurons behave like those of inferior temporal (IT) cortex?",
@@ -47,10 +49,16 @@ for name, command in _COMMANDS.items():
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Exit with 0 on success, 1 if a plugin or check failed, and 2 on a usage or input error."""
+    """Exit with 0 on success, 1 if a plugin or check failed, and 2 on a usage or input error.
+
+    Without `arguments`, it reads `sys.argv`, and ends the process despite any plugin's threads.
+    """
     reduce_garbage_collection()
-    try:
-        app(arguments, prog_name="itbench")
-    except (InputError, ModelError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+    # HDF5 fails to open a file where its flock is refused, as on NFS. itbench only reads by path.
+    os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")
+    with limit_exit_time() if arguments is None else nullcontext():
+        try:
+            app(arguments, prog_name="itbench")
+        except (InputError, ModelError) as error:
+            typer.echo(f"Error: {error}", err=True)
+            sys.exit(2 if isinstance(error, InputError) else 1)

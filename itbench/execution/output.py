@@ -12,7 +12,7 @@ from itertools import count
 from os import PathLike
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from itbench.core.output_listing import (
     LISTING_FILE,
@@ -23,12 +23,17 @@ from itbench.core.output_listing import (
     write_listing,
 )
 from itbench.errors import InputError
+from itbench.execution.cache import Cache
 
 DEFAULT_PARENT = "itbench-runs"
 _LOCK_FILE = ".itbench.lock"
+_SOFT_LOCK_FILE = ".itbench.softlock"
+_SOFT_LOCK_TIMEOUT = 0.2
+"""Seconds: long enough to break a stale lock and try again."""
 _IGNORED_NAMES = {
     WORK_DIRECTORY,
     _LOCK_FILE,
+    _SOFT_LOCK_FILE,
     LISTING_FILE,
     ".DS_Store",
     "Thumbs.db",
@@ -124,6 +129,7 @@ def lock_output_directory(
     work. `inputs` are the paths that the command reads, which are never replaced.
     """
     numbered = (Path(DEFAULT_PARENT, f"{kind}-{number:03}") for number in count(1))
+    Cache().reserve_space(0)
     try:
         for path in numbered if out is None else [Path(out).expanduser()]:
             output = OutputDirectory(path, kind)
@@ -131,7 +137,7 @@ def lock_output_directory(
                 continue
             with _create_directory(path), _try_lock(path) as is_locked:
                 if not is_locked and out is not None:
-                    raise InputError(f"{path} is being written by another run. Name another --out.")
+                    raise InputError(_describe_lock(path))
                 if not is_locked:
                     continue
                 output.restore_files()
@@ -205,6 +211,13 @@ def _describe_conflict(directory: Path, name: str) -> str:
     )
 
 
+def _describe_lock(directory: Path) -> str:
+    message = f"{directory} is being written by another run. Name another --out."
+    if (directory / _SOFT_LOCK_FILE).exists():
+        return f"{message} If that run was killed, delete {directory / _SOFT_LOCK_FILE}."
+    return message
+
+
 def _has_content(path: Path) -> bool:
     return path.exists() and (
         not path.is_dir() or any(entry.name not in _IGNORED_NAMES for entry in path.iterdir())
@@ -226,9 +239,8 @@ def _create_directory(path: Path) -> Iterator[None]:
 
 @contextmanager
 def _try_lock(directory: Path) -> Iterator[bool]:
-    lock = FileLock(directory / _LOCK_FILE)
     try:
-        lock.acquire(blocking=False)
+        lock = _acquire_lock(directory)
     except Timeout:
         yield False
         return
@@ -238,6 +250,23 @@ def _try_lock(directory: Path) -> Iterator[bool]:
         with suppress(OSError):
             (directory / _LOCK_FILE).unlink()
         lock.release()
+
+
+def _acquire_lock(directory: Path) -> BaseFileLock:
+    """Raise `Timeout` if another process holds the lock.
+
+    The kernel releases a killed process's `flock`. Where NFS or Lustre has none, the lock is a
+    file with its owner's process id, which only that owner's host can tell to be stale.
+    """
+    try:
+        lock: BaseFileLock = FileLock(directory / _LOCK_FILE, fallback_to_soft=False)
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise
+    except OSError:
+        lock = SoftFileLock(directory / _SOFT_LOCK_FILE)
+        lock.acquire(timeout=_SOFT_LOCK_TIMEOUT)
+    return lock
 
 
 def _move_files(names: Iterable[str], source: Path, target: Path) -> None:

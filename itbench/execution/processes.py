@@ -5,7 +5,7 @@ import pickle
 import signal
 import sys
 import threading
-import time
+import traceback
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from joblib.externals.loky.backend import get_context
 
 from itbench.errors import InputError, ModelError, describe_exception
-from itbench.execution.garbage_collection import reduce_garbage_collection
+from itbench.execution.interpreter import reduce_garbage_collection
 
 T = TypeVar("T")
 TaskOutcome = tuple[Any, Exception | None]
@@ -39,14 +39,17 @@ class _WorkerProcess:
         # Loky starts a fresh interpreter without running the user's script again.
         context = get_context("loky")
         self._connection, child_connection = context.Pipe()
+        # Never written to: the worker reads end-of-file when this process exits, on any platform.
+        parent_sentinel, self._sentinel_writer = context.Pipe(duplex=False)
         self._process = context.Process(
             target=_run_task_loop,
-            args=(child_connection, os.getpid()),
+            args=(child_connection, parent_sentinel),
             env=_SINGLE_THREAD_ENVIRONMENT | _ALLOCATOR_ENVIRONMENT,
         )
         self._process.start()
         self._is_killed = False
         child_connection.close()
+        parent_sentinel.close()
 
     def execute_task(self, task: Callable[[], Any]) -> TaskOutcome:
         """Raise EOFError if the process dies, even if a child of it keeps the pipe open."""
@@ -105,15 +108,20 @@ class LocalExecutor(Executor):
         self._threads.shutdown(wait, cancel_futures=True)
 
 
-def _run_task_loop(connection: Connection, parent_pid: int) -> None:
+def _run_task_loop(connection: Connection, parent_sentinel: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     if sys.platform != "win32":
         os.setpgid(0, 0)
     reduce_garbage_collection()
-    threading.Thread(target=_exit_on_parent_exit, args=(parent_pid,), daemon=True).start()
-    with suppress(EOFError, OSError):
-        while True:
-            connection.send(_try_task(connection.recv()))
+    threading.Thread(target=_exit_on_parent_exit, args=(parent_sentinel,), daemon=True).start()
+    try:
+        with suppress(EOFError, OSError, SystemExit):
+            while True:
+                connection.send(_try_task(connection.recv()))
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        _kill_process_group(os.getpid())  # a normal exit would wait for a plugin's threads
 
 
 def _try_task(task: Callable[[], Any]) -> TaskOutcome:
@@ -125,9 +133,9 @@ def _try_task(task: Callable[[], Any]) -> TaskOutcome:
         return None, ModelError(f"its job failed with {describe_exception(error)}")
 
 
-def _exit_on_parent_exit(parent_pid: int) -> None:
-    while os.getppid() == parent_pid:
-        time.sleep(1)
+def _exit_on_parent_exit(parent_sentinel: Connection) -> None:
+    with suppress(EOFError, OSError):
+        parent_sentinel.recv_bytes()
     _kill_process_group(os.getpid())
 
 

@@ -111,7 +111,8 @@ def read_netcdf(path: Path) -> xr.DataArray:
     """Load one of a run's files; raise `InputError` if it is missing or damaged."""
     suffix = path.stem.rpartition("_")[2]  # the name of a file of responses ends in its seed
     try:
-        array = xr.load_dataarray(path, engine="netcdf4")
+        # From memory, since HDF5 fails to open a path on a file system that refuses its flock.
+        array = xr.load_dataarray(path.read_bytes(), engine="netcdf4")
         return _assign_seed(array, int(suffix) if suffix.isdecimal() else 0)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"Cannot read {path}: {error}") from error
