@@ -14,6 +14,16 @@ settings.register_profile(
 )
 settings.load_profile("itbench")
 
+INTEGRATION_FIXTURES = {"shared", "run_page", "browser"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    """Mark the tests that read real data, run a page of the docs, or open a browser."""
+    for item in items:
+        if INTEGRATION_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.integration)
+
 
 @pytest.fixture(scope="session")
 def shared():
