@@ -64,7 +64,9 @@ def compare_rsa(image_count: int) -> None:
     import rsatoolbox
 
     model, neural = (compute_dissimilarities(x)[None] for x in generate_data(image_count, 512))
-    seconds = measure_cpu_seconds(lambda: bootstrap_rsa(model, neural, RESAMPLE_COUNT))
+    seconds = measure_cpu_seconds(
+        lambda: bootstrap_rsa(model, neural, np.arange(image_count), RESAMPLE_COUNT)
+    )
     peer_seconds = measure_cpu_seconds(
         lambda: rsatoolbox.inference.eval_bootstrap_pattern(
             rsatoolbox.model.ModelFixed("model", model[0]),

@@ -24,6 +24,7 @@ from itbench.measures.correlation import MIN_CORRELATION_SIZE, compute_column_mo
 from itbench.measures.intervals import RESAMPLES, Estimate
 from itbench.measures.predictivity import bootstrap_median, fit_predictivity
 from itbench.measures.regression import FOLD_COUNT, Method
+from itbench.measures.repeats import identify_stimuli
 from itbench.measures.rsa import bootstrap_rsa, compute_dissimilarities
 from itbench_stimuli import StimulusError, format_names
 from itbench_stimuli.neural import NeuralRegion, validate_region
@@ -72,7 +73,8 @@ def compute_predictivity(
     """Measure how well a cross-validated linear regression on `features` predicts each neuron.
 
     The score is the median over neurons of Pearson r between held-out predictions and rates.
-    Standardisation and the choice of the ridge penalty use only the training fold.
+    Standardisation and the choice of the ridge penalty use only the training fold. Rows with equal
+    `features` are repeats of one image, and share a fold; one-hot categories are exempt.
 
     The dimensions of a DataArray may be in any order if they are named `image` (or `presentation`,
     `stimulus`), `neuron` (or `neuroid`, `unit`) and `trial` (or `repetition`). If both arrays have
@@ -105,7 +107,7 @@ def compute_predictivity(
     ------
     InputError
         If the shapes or image identifiers do not match, a feature is not finite, a neuron is
-        constant, or there are fewer than 2 images for each fold.
+        constant, or there are fewer than 2 distinct images for each fold.
 
     Examples
     --------
@@ -129,6 +131,7 @@ def compute_predictivity(
         {"features": units.values},
         region.rates,
         groups=labels,
+        stimuli=_identify_stimuli(units, 2 * fold_count),
         method=method,
         fold_count=fold_count,
         seed=seed,
@@ -154,7 +157,8 @@ def compute_rsa(
     """Correlate the dissimilarities between images in `features` with those in a recording.
 
     A dissimilarity is 1 - Pearson r between two images' population vectors. The score is
-    Spearman's correlation over pairs of images. DataArrays are read as in `compute_predictivity`.
+    Spearman's correlation over pairs of distinct images. DataArrays and repeated images are read
+    as in `compute_predictivity`.
 
     Parameters
     ----------
@@ -214,7 +218,8 @@ def compute_rsa(
         raise InputError("The recorded dissimilarities of a subject are all equal or NaN.")
     _validate_pattern_size("features", (units.values.min(axis=0) < units.values.max(axis=0)).sum())
     model_rdm = compute_dissimilarities(units.values, standardise=standardise)
-    estimate = Estimate(bootstrap_rsa(model_rdm[None], neural_rdms, resample_count)[0])
+    stimuli = _identify_stimuli(units, _MIN_RSA_IMAGE_COUNT)
+    estimate = Estimate(bootstrap_rsa(model_rdm[None], neural_rdms, stimuli, resample_count)[0])
     if np.isnan(estimate.value):
         raise InputError("Fewer than 3 pairs of images have a dissimilarity in both arrays.")
     return NeuralComparison(estimate.value, *estimate.interval, ceiling)
@@ -230,6 +235,16 @@ def _load_region(
     except StimulusError as error:
         raise InputError(str(error)) from None
     return region
+
+
+def _identify_stimuli(features: LabeledArray, min_count: int) -> IntArray:
+    stimuli = identify_stimuli(features.values)
+    if stimuli.max() + 1 < min_count:
+        raise InputError(
+            f"features has {len(stimuli)} rows, but only {stimuli.max() + 1} distinct ones; "
+            f"expected at least {min_count}. Equal rows are repeats of one image."
+        )
+    return stimuli
 
 
 def _convert_groups(groups: ArrayLike | str, features: ArrayLike, image_count: int) -> IntArray:

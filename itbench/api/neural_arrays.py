@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from itbench.errors import InputError
 from itbench.measures.arrays import FloatArray, IntArray
 from itbench.measures.correlation import average_finite
+from itbench.measures.repeats import stack_repeats
+from itbench.measures.rsa import list_pairs, select_pairs
 from itbench_stimuli import format_names
 from itbench_stimuli.neural import MAX_IMAGE_COUNT
 
@@ -87,12 +89,7 @@ def convert_numbers(array: ArrayLike, parameter: str) -> FloatArray:
 
 def align_responses(features: LabeledArray, responses: LabeledArray) -> FloatArray:
     """Return `responses` in the image order of `features`. Repeated identifiers become trials."""
-    indices = match_images(features, responses, "responses")
-    repeats = pd.Series(indices).groupby(indices).cumcount().to_numpy()
-    shape = (len(features.values), responses.values.shape[1], repeats.max() + 1)
-    trials = np.full((*shape, responses.values.shape[2]), np.nan)
-    trials[indices, :, repeats] = responses.values
-    return trials.reshape(*shape[:2], -1)
+    return stack_repeats(responses.values, match_images(features, responses, "responses"))
 
 
 def match_images(features: LabeledArray, other: LabeledArray, parameter: str) -> IntArray:
@@ -126,7 +123,7 @@ def convert_rdms(rdm: ArrayLike, features: LabeledArray) -> FloatArray:
     if np.isinf(values).any():
         raise InputError("rdm has infinite values. Use NaN for a missing pair.")
     if values.ndim in (1, 2) and values.shape[-1] == pair_count and values.size:
-        return values.reshape(-1, pair_count)
+        return select_pairs(values.reshape(-1, pair_count), list_pairs(count))
     if values.ndim not in (2, 3) or values.shape[-2:] != (count, count) or not values.size:
         raise InputError(
             f"rdm has shape {values.shape}; for {count} images, expected ({count}, {count}) or "
@@ -145,24 +142,27 @@ def convert_rdms(rdm: ArrayLike, features: LabeledArray) -> FloatArray:
         rdm, -1, _IMAGE_IDENTIFIERS
     )
     order = np.argsort(match_images(features, LabeledArray(values[0], identifiers, ()), "rdm"))
-    rows, columns = np.triu_indices(count, 1)
-    return values[:, order[rows], order[columns]]
+    rows, columns = order[list_pairs(count).T]
+    return values[:, rows, columns]
 
 
 def is_symmetric_matrix(responses: ArrayLike) -> bool:
     """Return whether `responses` compares images with images, rather than with neurons."""
     values = convert_numbers(responses, "responses")
-    return values.ndim == 2 and _is_symmetric(values)
+    return values.ndim == 2 and not np.isinf(values).any() and _is_symmetric(values)
 
 
 def _compute_tolerance(matrices: FloatArray) -> float:
-    return 1e-5 * float(np.abs(matrices).max(initial=0, where=np.isfinite(matrices)))
+    extremes = [extreme.reduce(matrices, axis=None, initial=0) for extreme in (np.fmin, np.fmax)]
+    return 1e-5 * float(np.abs(extremes).max())
 
 
 def _is_symmetric(matrices: FloatArray) -> bool:
     """Return whether the last two axes are symmetric, up to float32 rounding error."""
-    return matrices.shape[-1] == matrices.shape[-2] and np.allclose(
-        matrices, matrices.mT, rtol=0, atol=_compute_tolerance(matrices), equal_nan=True
+    tolerance = _compute_tolerance(matrices)
+    return matrices.shape[-1] == matrices.shape[-2] and all(
+        np.allclose(matrices[..., i, :], matrices[..., i], rtol=0, atol=tolerance, equal_nan=True)
+        for i in range(matrices.shape[-1])
     )
 
 

@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from itbench.core.hashing import compute_digest
 from itbench.measures.arrays import FloatArray
 from itbench.measures.intervals import Estimate
+from itbench.measures.repeats import average_rdm_repeats, stack_repeats
 from itbench_stimuli.neural import NeuralRegion
 
 NEURAL_SUITE = "neural"
@@ -23,6 +25,8 @@ NEURONS_LABEL = "neurons"
 @dataclass(frozen=True, eq=False)
 class NeuralResponses:
     """One model's responses to the images of a neural data set, beside the neurons'.
+
+    The images are distinct: files with identical pixels are one row, with all their trials.
 
     Parameters
     ----------
@@ -75,6 +79,34 @@ class NeuralScore(NamedTuple):
     estimate: Estimate
     ceiling: float = float("nan")
     by_neuron: FloatArray | None = None
+
+
+def merge_identical_images(responses: NeuralResponses) -> NeuralResponses:
+    """Return a row for each distinct image, with the labels of its first occurrence.
+
+    A `stimulus_id` covers the grey pixels. A model sees each distinct image once, so if its rates
+    differ within one identifier, the images differ in colour and stay separate.
+    """
+    if responses.table.stimulus_id.is_unique:
+        return responses
+    keys = [
+        (identifier, *(hash(rates[row].tobytes()) for rates in responses.layers.values()))
+        for row, identifier in enumerate(responses.table.stimulus_id)
+    ]
+    stimuli = pd.Series(keys).factorize()[0]
+    first_rows = np.unique(stimuli, return_index=True)[1]
+    recordings = {}
+    for name, region in responses.recordings.items():
+        if region.trials is not None:
+            recordings[name] = NeuralRegion(stack_repeats(region.trials, stimuli), region.neurons)
+        elif region.rdms is not None:
+            rdms = [average_rdm_repeats(rdm, stimuli) for rdm in region.rdms]
+            recordings[name] = NeuralRegion(rdms=np.array(rdms))
+    return NeuralResponses(
+        {name: rates[first_rows] for name, rates in responses.layers.items()},
+        responses.table.iloc[first_rows].reset_index(drop=True),
+        recordings,
+    )
 
 
 def hash_recordings(recordings: Mapping[str, NeuralRegion]) -> str:

@@ -1,6 +1,6 @@
 """Each fold's z-scored features, or their Gram matrix, fitted on its training images alone."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,11 +23,13 @@ class FoldDesign(NamedTuple):
 
     def select_training_images(self, is_selected: BoolArray) -> "FoldDesign":
         """Return the design of a subset of the training images, centred on that subset."""
-        training, test = self.training[is_selected], self.test
         if self.is_dual:
-            training, test = (rows.compress(is_selected, axis=1) for rows in (training, test))
+            training = self.training[np.ix_(is_selected, is_selected)]
+            test = self.test.compress(is_selected, axis=1)
             for products in (training, test):
                 products -= products.mean(axis=1, keepdims=True)
+        else:
+            training, test = self.training[is_selected], self.test
         means = training.mean(axis=0, dtype=np.float64).astype(training.dtype)
         training -= means
         return FoldDesign(training, test - means, self.is_dual)
@@ -50,20 +52,21 @@ def iter_fold_designs(
         is_test = folds == fold
         blocks = _iter_standardised_blocks(features, means, deviations, is_test)
         unit_count = max(1, int(np.isfinite(deviations).sum()))
-        if is_dual:
-            matrix = _accumulate_gram(blocks)
-            matrix /= unit_count
-        else:
-            matrix = np.hstack(list(blocks), dtype=np.float64) / np.sqrt(unit_count)
-        yield is_test, FoldDesign(matrix, matrix[is_test], is_dual).select_training_images(~is_test)
+        yield is_test, _build_design(blocks, unit_count, is_test, is_dual)
 
 
-def _accumulate_gram(blocks: Iterable[FloatArray]) -> FloatArray:
-    products = (block @ block.T for block in blocks)
-    gram = next(products)
-    for product in products:
-        gram += product
-    return gram
+def _build_design(
+    blocks: Iterator[FloatArray], unit_count: int, is_test: BoolArray, is_dual: bool
+) -> FoldDesign:
+    if is_dual:
+        matrix = np.zeros((len(is_test),) * 2, np.float32)
+        for block in blocks:
+            matrix += block @ block.T
+        matrix /= unit_count
+    else:
+        matrix = np.hstack(list(blocks), dtype=np.float64)
+        matrix /= np.sqrt(unit_count)
+    return FoldDesign(matrix, matrix[is_test], is_dual).select_training_images(~is_test)
 
 
 def _iter_standardised_blocks(

@@ -10,8 +10,10 @@ from itbench.measures.arrays import FloatArray, IntArray
 from itbench.measures.correlation import correlate_columns
 from itbench.measures.intervals import RESAMPLES
 from itbench.measures.regression import FOLD_COUNT, Method, assign_folds, predict_folds
+from itbench.measures.repeats import average_repeats, join_groups
 
 BEST_LAYER = "best"
+_CHANCE_DEVIATIONS = 4
 
 
 def fit_predictivity(
@@ -19,6 +21,7 @@ def fit_predictivity(
     rates: FloatArray,
     *,
     groups: IntArray | None = None,
+    stimuli: IntArray | None = None,
     method: Method = "ridge",
     fold_count: int = FOLD_COUNT,
     seed: int = 0,
@@ -31,19 +34,46 @@ def fit_predictivity(
     With several layers, `BEST_LAYER` takes each fold's predictions from the layer with the lowest
     leave-one-out ridge error in the training fold. `rates` is NaN where a neuron was not recorded;
     r is NaN for a neuron that is constant or has fewer than 3 predicted images.
+
+    Rows with one index in `stimuli` are fitted as one image, so they are held out together, from
+    the leave-one-out fits too.
     """
     if len(layers) > 1 and BEST_LAYER in layers:
         raise InputError(f"The layer name '{BEST_LAYER}' is reserved. Rename that layer.")
-    folds = assign_folds(np.arange(len(rates)) if groups is None else groups, fold_count, seed)
+    stimuli = np.arange(len(rates)) if stimuli is None else stimuli
+    groups = np.unique(stimuli) if groups is None else join_groups(groups, stimuli)
+    folds = assign_folds(groups, fold_count, seed)
     if not folds.any():
-        raise InputError("Cross-validation needs at least 2 folds and 2 groups of images.")
-    fits = {name: predict_folds(units, rates, folds, method) for name, units in layers.items()}
+        raise InputError(
+            "Cross-validation needs at least 2 folds and 2 groups of images. Groups that contain "
+            "identical images count as one."
+        )
+    targets = average_repeats(rates, stimuli)
+    fits = {
+        name: predict_folds(average_repeats(units, stimuli), targets, folds, method)
+        for name, units in layers.items()
+    }
     if len(fits) > 1:
         candidates = list(fits.values())
         best = np.argmin([fit.training_errors for fit in candidates], axis=0)[folds]
         predicted = [candidates[layer].predicted[image] for image, layer in enumerate(best)]
         fits[BEST_LAYER] = candidates[0]._replace(predicted=np.array(predicted))
-    return {name: correlate_columns(fit.predicted, fit.observed) for name, fit in fits.items()}
+    residuals = rates - targets[stimuli]
+    return {
+        name: correlate_columns(fit.predicted[stimuli], fit.observed[stimuli] + residuals)
+        for name, fit in fits.items()
+    }
+
+
+def compute_chance_bound(rates: FloatArray) -> float:
+    """Return a median r that features independent of (image, neuron) `rates` do not reach.
+
+    By chance, Fisher's z of a cross-validated r has a variance of at most about 2 / (n - 3) for n
+    images: twice the usual, since each of two images predicts the other. The bound is 4 standard
+    deviations (p < 1e-4), and holds for the median even if all neurons are copies of one.
+    """
+    image_count = np.median(np.isfinite(rates).sum(axis=0))
+    return float(np.tanh(_CHANCE_DEVIATIONS * np.sqrt(2 / max(image_count - 3, 1))))
 
 
 def bootstrap_median(values: FloatArray) -> FloatArray:

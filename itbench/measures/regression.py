@@ -57,4 +57,5 @@ def predict_folds(
         cells = np.ix_(is_test, is_fitted)
         predicted[cells], observed[cells] = predictions * deviations, targets[cells] - means
         errors.append(error)
+        del design  # otherwise two folds' designs are in memory at once
     return CrossValidation(predicted, observed, np.array(errors))

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
+from scipy.linalg.blas import dtrmm
+from scipy.linalg.lapack import dlauum
 
 from itbench.measures.arrays import BoolArray, FloatArray
 from itbench.measures.correlation import group_equal_rows
@@ -95,22 +97,50 @@ def _iter_downdated_fits(
     The fit without the images S has the residual matrix R - R[:, S] R[S, S]^-1 R[S, :], and equals
     the full fit with its own predictions imputed at S.
     """
-    design = design._replace(training=design.training.astype(np.float64))
-    residual_matrix, diagonal, prediction_matrix = _solve_ridge(design, np.eye(len(targets)), alpha)
+    residual_matrix, prediction_matrix = _compute_fit_matrices(design, alpha)
     filled = np.nan_to_num(targets)
     residuals, predictions = residual_matrix @ filled, prediction_matrix @ filled
     for is_recorded, columns in patterns:
         missing = np.flatnonzero(~is_recorded)
         rows = residual_matrix.T[missing]
         whitening = _invert_cholesky_factor(rows[:, missing])
-        whitened = whitening @ rows
         imputed = -whitening.T @ (whitening @ residuals[:, columns][missing])
+        downdated = residuals[:, columns] + rows.T @ imputed
+        whitened = dtrmm(1, whitening, rows.T, side=1, lower=True, trans_a=True, overwrite_b=True)
         solution = _Solution(
-            (residuals[:, columns] + rows.T @ imputed)[is_recorded],
-            (diagonal - np.einsum("si,si->i", whitened, whitened))[is_recorded],
+            downdated[is_recorded],
+            (residual_matrix.diagonal() - np.einsum("is,is->i", whitened, whitened))[is_recorded],
             predictions[:, columns] + prediction_matrix[:, missing] @ imputed,
         )
+        del rows, whitened  # otherwise two patterns' arrays are in memory at once
         yield columns, solution.summarise_fit()
+
+
+def _compute_fit_matrices(design: FoldDesign, alpha: float) -> tuple[FloatArray, FloatArray]:
+    """Return the float64 matrices that map targets to residuals, and to test predictions.
+
+    They are `_solve_ridge` of the identity matrix, with only one (image, image) array in memory.
+    """
+    training, test, is_dual = design
+    count = len(training)
+    if is_dual:
+        whitening = _factorise_gram(np.add(training, 1 / count, dtype=np.float64), alpha)
+        matrix = dlauum(whitening, lower=True, overwrite_c=True)[0]
+        for row in range(count):
+            matrix[row, row:] = matrix[row:, row]
+        matrix -= matrix.mean(axis=1, keepdims=True)
+        predictions = test @ matrix
+        matrix *= alpha
+    else:
+        whitening = _factorise_gram(training.T @ training, alpha)
+        basis = dtrmm(1, whitening, training.T, lower=True)
+        predictions = test @ whitening.T @ basis
+        del whitening
+        matrix = (basis.T @ basis).T
+        np.subtract(-1 / count, matrix, out=matrix)
+        matrix[np.diag_indices(count)] += 1
+    predictions += 1 / count
+    return matrix, predictions
 
 
 def _solve_ridge(design: FoldDesign, targets: FloatArray, alpha: float) -> _Solution:
@@ -120,8 +150,7 @@ def _solve_ridge(design: FoldDesign, targets: FloatArray, alpha: float) -> _Solu
     centred = np.asfortranarray(targets - means, training.dtype)
     # The dual form's offset gives the intercept's direction the eigenvalue 1 instead of about 0.
     gram = training + 1 / count if is_dual else training.T @ training
-    gram.flat[:: len(gram) + 1] += alpha
-    whitening = _invert_cholesky_factor(gram)
+    whitening = _factorise_gram(gram, alpha)
     multiply = get_blas_funcs("trmm", (whitening,))
     if is_dual:
         whitened = multiply(1, whitening, centred, lower=True, overwrite_b=True)
@@ -134,6 +163,11 @@ def _solve_ridge(design: FoldDesign, targets: FloatArray, alpha: float) -> _Solu
         weights, residuals = whitening.T @ whitened, centred - basis.T @ whitened
         diagonal = 1 - 1 / count - np.einsum("ui,ui->i", basis, basis)
     return _Solution(residuals, diagonal, test @ weights + means)
+
+
+def _factorise_gram(gram: FloatArray, alpha: float) -> FloatArray:
+    gram.flat[:: len(gram) + 1] += alpha
+    return _invert_cholesky_factor(gram)
 
 
 def _invert_cholesky_factor(matrix: FloatArray) -> FloatArray:

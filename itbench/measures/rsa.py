@@ -1,4 +1,7 @@
-"""Representational similarity analysis: dissimilarity matrices (RDMs) and their correlation."""
+"""Representational similarity analysis: dissimilarity matrices (RDMs) and their correlation.
+
+An RDM is a vector over the pairs of `list_pairs`.
+"""
 
 from collections.abc import Iterator
 from math import isqrt
@@ -16,39 +19,82 @@ from itbench.measures.correlation import (
 )
 from itbench.measures.fold_designs import iter_unit_blocks
 
+MAX_PAIRS = 2**23
+"""Every pair of up to 4,096 images."""
 MAX_RESAMPLED_PAIRS = 2**19
 """Every pair of up to 1,024 images."""
 _RESAMPLES_PER_BATCH = 64
+_ROWS_PER_BLOCK = 1024
 _DISTANCE_DECIMALS = 12
 """Distances that differ only by rounding error must tie in the ranks."""
 _VARIANCE_TOLERANCE = 1e-12
 
 
+def list_pairs(image_count: int) -> IntArray:
+    """Return (pair, 2) image indices in `squareform` order.
+
+    Above `MAX_PAIRS`, they are a seeded sample in which all images occur equally often, to within
+    one. It changes a correlation by about 0.0003.
+    """
+    indices = np.arange(image_count, dtype=np.int32)
+    keys = np.random.default_rng(0).permutation(indices)
+    partner_count = 2 * MAX_PAIRS // max(image_count - 1, 1)
+    blocks = []
+    for start in range(0, image_count, _ROWS_PER_BLOCK):
+        rows = indices[start : start + _ROWS_PER_BLOCK, None]
+        is_selected = (rows < indices) & ((keys[rows] + keys) % image_count < partner_count)
+        blocks.append(np.add(np.argwhere(is_selected), (start, 0), dtype=np.int32))
+    return np.concatenate(blocks)
+
+
+def select_pairs(rdms: FloatArray, pairs: IntArray) -> FloatArray:
+    """Return the entries of complete (subject, pair) `rdms` at ascending (pair, 2) indices."""
+    image_count = (1 + isqrt(1 + 8 * rdms.shape[1])) // 2
+    first, second = pairs.T
+    return rdms[:, first * (2 * image_count - first - 3) // 2 + second - 1]
+
+
 def compute_dissimilarities(features: FloatArray, *, standardise: bool = True) -> FloatArray:
-    """(image, unit) -> (pair,): 1 - Pearson r between images, in `squareform` order.
+    """(image, unit) -> (pair,): 1 - Pearson r between images.
 
     `standardise` z-scores each unit first, and omits constant units. A pair uses the units that
     are not NaN for either image, and is NaN if either image is constant over them.
     """
-    products = np.zeros((len(features), len(features)))
-    # Entry (i, j) is over image i's values at the units that image j has too.
-    counts, sums, squares = np.zeros((3, len(features), 1))
+    pairs = list_pairs(len(features))
+    products = np.zeros(len(pairs))
+    # The count, sum and sum of squares: of each image, or of each side of a pair if NaN occurs.
+    has_nan = bool(np.isnan(features.min()))
+    moments = np.zeros((2, 3, len(pairs)) if has_nan else (3, len(features)))
     for block in _iter_pattern_blocks(features, standardise):
-        is_finite = np.isfinite(block)
-        if is_finite.all():
-            masks = np.ones((block.shape[1], 1))
+        if has_nan:
+            masks, block = np.isfinite(block).astype(np.float64), np.nan_to_num(block)
+            for power, values in enumerate((masks, block, block**2)):
+                _add_inner_products(moments[0, power], values, masks, pairs)
+                _add_inner_products(moments[1, power], masks, values, pairs)
         else:
-            masks, block = is_finite.T.astype(np.float64), np.nan_to_num(block)
-        products += block @ block.T
-        counts = counts + is_finite @ masks
-        sums, squares = sums + block @ masks, squares + block**2 @ masks
-    means = sums / np.maximum(counts, 1)
-    variations = squares - sums * means
-    lengths = np.sqrt(np.where(variations > _VARIANCE_TOLERANCE * squares, variations, np.nan))
-    products -= means * sums.T
-    products /= lengths * lengths.T
-    distances = np.clip(1 - scipy.spatial.distance.squareform(products, checks=False), 0, 2)
-    return np.asarray(distances.round(_DISTANCE_DECIMALS))
+            moments[0] += block.shape[1]
+            moments[1:] += block.sum(axis=1), np.einsum("iu,iu->i", block, block)
+        _add_inner_products(products, block, block, pairs)
+    for counts, sums, squares in moments if has_nan else [moments]:
+        sums /= np.sqrt(np.maximum(counts, 1))
+        variations = squares - sums**2
+        variations[variations <= _VARIANCE_TOLERANCE * squares] = np.nan
+        np.sqrt(variations, out=squares)
+    for index, combine in ((1, np.subtract), (2, np.divide)):
+        first, second = moments[:, index] if has_nan else moments[index][pairs.T]
+        combine(products, first * second, out=products)
+    return np.asarray(np.clip(1 - products, 0, 2).round(_DISTANCE_DECIMALS))
+
+
+def _add_inner_products(
+    totals: FloatArray, left: FloatArray, right: FloatArray, pairs: IntArray
+) -> None:
+    """Add `left[i] @ right[j]` for each pair (i, j), without an (image, image) matrix."""
+    for start in range(0, len(left), _ROWS_PER_BLOCK):
+        end = start + _ROWS_PER_BLOCK
+        span = slice(*np.searchsorted(pairs[:, 0], np.array([start, end], pairs.dtype)))
+        first, second = (pairs[span] - start).T
+        totals[span] += (left[start:end] @ right[start:].T)[first, second]
 
 
 def _iter_pattern_blocks(features: FloatArray, standardise: bool) -> Iterator[FloatArray]:
@@ -67,27 +113,26 @@ def correlate_rdms(model_rdm: FloatArray, neural_rdm: FloatArray) -> float:
     is_shared = np.isfinite(model_rdm) & np.isfinite(neural_rdm)
     if is_shared.sum() < MIN_CORRELATION_SIZE:
         return np.nan
-    first, second = (
-        scipy.stats.rankdata(rdm[is_shared])[:, None] for rdm in (model_rdm, neural_rdm)
-    )
-    return float(correlate_columns(first, second)[0])
+    first, second = (scipy.stats.rankdata(rdm[is_shared]) for rdm in (model_rdm, neural_rdm))
+    return float(correlate_columns(first[:, None], second[:, None])[0])
 
 
 def bootstrap_rsa(
-    model_rdms: FloatArray, neural_rdms: FloatArray, resample_count: int = 1000
+    model_rdms: FloatArray, neural_rdms: FloatArray, stimuli: IntArray, resample_count: int
 ) -> FloatArray:
     """Return (model, 1 + resample) Spearman correlations, averaged over subjects.
 
-    Entry 0 uses every image once; the others use `draw_image_counts`, without the pairs of an image
-    with itself. NaN pairs are omitted, as is a subject that shares fewer than 3 pairs with a model.
-    A constant RDM gives 0.
+    `stimuli` has each image's stimulus index. Entry 0 uses every stimulus once, and the others use
+    `draw_image_counts`. The pairs of a stimulus with itself are omitted, as are NaN pairs and a
+    subject that shares fewer than 3 pairs with a model. A constant RDM gives 0.
 
     Above `MAX_RESAMPLED_PAIRS`, the resamples use a seeded sample of that many pairs, shifted by
     the sample's error in entry 0. That widens the interval slightly.
     """
-    image_count = (1 + isqrt(1 + 8 * neural_rdms.shape[1])) // 2
-    images = np.column_stack(np.triu_indices(image_count, 1)).astype(np.int32)
-    counts = draw_image_counts(image_count, resample_count)
+    images = list_pairs(len(stimuli))
+    if (is_repeat := np.equal(*stimuli[images.T])).any():
+        neural_rdms = np.where(is_repeat, np.nan, neural_rdms)
+    counts = draw_image_counts(int(stimuli.max()) + 1, resample_count)[:, stimuli]
     if len(images) <= MAX_RESAMPLED_PAIRS:
         return _correlate_resamples(model_rdms, neural_rdms, images, counts)
     sample = np.sort(np.random.default_rng(1).choice(len(images), MAX_RESAMPLED_PAIRS, False))
@@ -101,9 +146,10 @@ def bootstrap_rsa(
 def draw_image_counts(image_count: int, resample_count: int) -> IntArray:
     """Return (1 + resample, image) multiplicities, seeded by `image_count`; row 0 is all ones."""
     rng = np.random.default_rng(image_count)
-    resamples = rng.integers(image_count, size=(resample_count, image_count))
-    rows = [np.arange(image_count), *resamples]
-    return np.array([np.bincount(row, minlength=image_count) for row in rows])
+    counts = np.ones((1 + resample_count, image_count), np.int16)
+    for row in counts[1:]:
+        row[:] = np.bincount(rng.integers(image_count, size=image_count), minlength=image_count)
+    return counts
 
 
 def _correlate_resamples(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,13 @@ from itbench.measures.intervals import RESAMPLES, Estimate
 from itbench.measures.object_decoding import decode_objects
 from itbench.measures.predictivity import bootstrap_median, fit_predictivity
 from itbench.measures.regression import Method
-from itbench.measures.rsa import bootstrap_rsa, compute_dissimilarities
-from itbench_stimuli.neural import NeuralRegion
+from itbench.measures.rsa import (
+    MAX_PAIRS,
+    bootstrap_rsa,
+    compute_dissimilarities,
+    list_pairs,
+    select_pairs,
+)
 
 _MIN_IMAGES_PER_OBJECT = 4
 
@@ -40,24 +46,24 @@ def score_predictivity(
 
 def score_rsa(responses: NeuralResponses) -> Iterator[NeuralScore]:
     """The rank correlation of dissimilarity matrices, bootstrapped over images."""
-    model_rdms = np.array([compute_dissimilarities(rates) for rates in responses.layers.values()])
+    stimuli, rdms, ceilings = np.arange(len(responses.table)), {}, {}
     for name, region in responses.recordings.items():
-        rdms = get_region_rdms(region)
-        if region.trials is None:
-            ceiling = reliability.compute_rdm_ceiling(rdms)
-        else:
-            ceiling = reliability.compute_trial_rdm_ceiling(region.trials)
-        draws = bootstrap_rsa(model_rdms, rdms, RESAMPLES)
-        for layer, layer_draws in zip(responses.layers, draws, strict=True):
-            yield NeuralScore(layer, name, "rsa", Estimate(layer_draws), ceiling)
-
-
-def get_region_rdms(region: NeuralRegion) -> FloatArray:
-    """Return (subject, pair) dissimilarities: the data set's own, or those of its rates."""
-    if region.rates is not None:
-        return compute_dissimilarities(region.rates)[None]
-    assert region.rdms is not None
-    return region.rdms
+        if region.rdms is not None:
+            rdms[name] = select_pairs(region.rdms, list_pairs(len(stimuli)))
+            ceilings[name] = reliability.compute_rdm_ceiling(rdms[name])
+        elif region.trials is not None and region.rates is not None:
+            rdms[name] = compute_dissimilarities(region.rates)[None]
+            ceilings[name] = reliability.compute_trial_rdm_ceiling(region.trials)
+    layers, draws = list(responses.layers), {}
+    batch_size = max(1, 2 * MAX_PAIRS // len(stimuli) ** 2)  # bounds the memory
+    for start in range(0, len(layers), batch_size):
+        batch = layers[start : start + batch_size]
+        model_rdms = np.array([compute_dissimilarities(responses.layers[layer]) for layer in batch])
+        for name in rdms:
+            values = bootstrap_rsa(model_rdms, rdms[name], stimuli, RESAMPLES)
+            draws |= {(layer, name): row for layer, row in zip(batch, values, strict=True)}
+    for name, layer in product(rdms, layers):
+        yield NeuralScore(layer, name, "rsa", Estimate(draws[layer, name]), ceilings[name])
 
 
 def score_decoding(responses: NeuralResponses) -> Iterator[NeuralScore]:
@@ -76,7 +82,8 @@ def is_decodable(responses: NeuralResponses) -> bool:
 
 def estimate_decoding(responses: NeuralResponses, rates: FloatArray, unit_count: int) -> Estimate:
     """Return the fraction correct, resampling images. An unrecorded rate is its neuron's mean."""
-    rates = np.where(np.isnan(rates), np.nanmean(rates, axis=0), rates)
+    if np.isnan(rates.min()):
+        rates = np.where(np.isnan(rates), np.nanmean(rates, axis=0), rates)
     correct = decode_objects(rates, _get_labels(responses), unit_count)
     return Estimate.from_proportions(correct[None])
 

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from itbench.core.neural import NeuralResponses, NeuralScore
+from itbench.core.neural import NeuralResponses, NeuralScore, merge_identical_images
 from itbench.core.registry import Registry, RegistryEntry
 from itbench.core.responses import SCORE_KEYS, Responses, Score, split_by_layer
 from itbench.core.specs import STANDARD_METRICS, MetricSpec
 from itbench.measures.intervals import RESAMPLES, Estimate
-from itbench_stimuli.neural import NeuralRegion
+from itbench_stimuli.neural import MIN_IMAGE_COUNT, NeuralRegion
 
 DetailRow = list[Any]
 """The values of `DETAIL_COLUMNS`."""
@@ -73,6 +73,9 @@ def score_neural_responses(
     layers = split_by_layer(responses)
     first = next(iter(layers.values()))
     data = NeuralResponses({k: layer.rates for k, layer in layers.items()}, first.table, recordings)
+    data = merge_identical_images(data)
+    if len(data.table) < min(MIN_IMAGE_COUNT, len(first.table)):
+        return []  # `build_neural_results` rejects the data set, which is no fault of this model
     keys = [first.description[key] for key in ("model", "control", "condition")]
     return [
         [*keys, *_serialise_score(score, recordings)]

@@ -14,13 +14,24 @@ import xarray as xr
 from itbench.core.condition import Condition
 from itbench.core.hashing import create_rng
 from itbench.core.names import Control
-from itbench.core.neural import NEURONS_LABEL, NeuralResponses, NeuralScore
+from itbench.core.neural import (
+    NEURONS_LABEL,
+    PREDICTIVITY,
+    NeuralResponses,
+    NeuralScore,
+    merge_identical_images,
+)
+from itbench.errors import InputError
+from itbench.measures.correlation import standardise_columns
 from itbench.measures.intervals import Estimate
-from itbench.metrics.neural import estimate_decoding, get_region_rdms, is_decodable
+from itbench.measures.predictivity import compute_chance_bound
+from itbench.measures.rsa import compute_dissimilarities, select_pairs
+from itbench.metrics.neural import estimate_decoding, is_decodable
 from itbench.metrics.scoring import NeuralRow
 from itbench.responses.encoding import encode_netcdf
 from itbench.responses.storage import read_netcdf
 from itbench.results.tables import index_resamples, label_resamples
+from itbench_stimuli.neural import MIN_IMAGE_COUNT
 
 NEURAL_KEYS = ["model", "layer", "control", "dataset", "region", "metric"]
 NEURAL_TABLES = {
@@ -28,6 +39,7 @@ NEURAL_TABLES = {
     "neurons": [*NEURAL_KEYS, "neuron", "value"],
 }
 _RESAMPLES_FILE, _RDM_FILE = "neural-resamples.nc", "neural-rdms.nc"
+_NOISE_CONTROL = "noise"
 _MAX_RDM_IMAGES = 96
 """As many as a figure can resolve."""
 
@@ -67,10 +79,16 @@ def load_neural_results(directory: Path, tables: Mapping[str, pd.DataFrame]) -> 
 def build_neural_results(
     rows: Iterable[NeuralRow], conditions: Sequence[Condition]
 ) -> NeuralResults:
-    """Average `rows` over seeds, and add the decoding from the neurons themselves."""
-    datasets = {condition.name: condition for condition in conditions if condition.recordings}
+    """Average `rows` over seeds, and add the decoding from the neurons themselves.
+
+    Raises `InputError` if a data set has too few distinct images, or if `noise` predicts it.
+    """
+    conditions = [condition for condition in conditions if condition.recordings]
+    datasets = {condition.name: _load_distinct_images(condition) for condition in conditions}
     by_key: dict[tuple[str, ...], list[NeuralScore]] = {}
-    for model, control, dataset, score in [*rows, *_list_recorded_decoding(datasets.values())]:
+    for model, control, dataset, score in [*rows, *_list_recorded_decoding(datasets)]:
+        if model.partition(":")[0] == _NOISE_CONTROL and score.metric == PREDICTIVITY:
+            _require_chance_level(score, dataset, datasets[dataset])
         key: tuple[str, ...]
         key = model, score.layer, control, dataset, score.region, score.metric
         by_key.setdefault(key, []).append(score)
@@ -86,8 +104,30 @@ def build_neural_results(
         pd.DataFrame(neural, columns=NEURAL_TABLES["neural"]),
         pd.DataFrame(neurons, columns=NEURAL_TABLES["neurons"]),
         label_resamples(estimates, NEURAL_KEYS) if neural else None,
-        _sample_rdms(datasets.values()) if neural else None,
+        _sample_rdms(conditions) if neural else None,
     )
+
+
+def _load_distinct_images(condition: Condition) -> NeuralResponses:
+    data = merge_identical_images(NeuralResponses({}, condition.table, condition.recordings))
+    if len(data.table) < min(MIN_IMAGE_COUNT, len(condition.table)):
+        raise InputError(
+            f"{condition.name} has {len(condition.table)} image files, but only {len(data.table)} "
+            f"distinct images. The folds need {MIN_IMAGE_COUNT}."
+        )
+    return data
+
+
+def _require_chance_level(score: NeuralScore, dataset: str, data: NeuralResponses) -> None:
+    rates = data.recordings[score.region].rates
+    assert rates is not None
+    if score.estimate.value > (bound := compute_chance_bound(rates)):
+        raise InputError(
+            f"The noise control predicts {dataset} {score.region} with r = "
+            f"{score.estimate.value:.2f}, above the chance bound of {bound:.2f} for {len(rates)} "
+            "images. Held-out images are not independent of the training images, so no score on "
+            "this data set is valid. Check which image each response is assigned to."
+        )
 
 
 def _average_seeds(scores: Sequence[NeuralScore]) -> Estimate:
@@ -97,19 +137,19 @@ def _average_seeds(scores: Sequence[NeuralScore]) -> Estimate:
     return Estimate(draws.mean(axis=0) + (seed_errors if len(scores) > 1 else 0))
 
 
-def _list_recorded_decoding(conditions: Iterable[Condition]) -> list[NeuralRow]:
+def _list_recorded_decoding(datasets: Mapping[str, NeuralResponses]) -> list[NeuralRow]:
     return [
         NeuralRow(
             NEURONS_LABEL,
             Control.NONE.value,
-            condition.name,
+            dataset,
             NeuralScore(
                 name, name, "decoding", estimate_decoding(data, region.rates, len(region.neurons))
             ),
         )
-        for condition in conditions
-        if is_decodable(data := NeuralResponses({}, condition.table, condition.recordings))
-        for name, region in condition.recordings.items()
+        for dataset, data in datasets.items()
+        if is_decodable(data)
+        for name, region in data.recordings.items()
         if region.rates is not None
     ]
 
@@ -121,8 +161,13 @@ def _sample_rdms(conditions: Iterable[Condition]) -> xr.DataArray:
     for index, (condition, _, region) in enumerate(regions):
         sample = np.sort(create_rng("rdm").permutation(len(condition.table))[:_MAX_RDM_IMAGES])
         sample = sample[np.argsort(condition.table.object.to_numpy(str)[sample], kind="stable")]
-        rdm = scipy.spatial.distance.squareform(get_region_rdms(region).mean(axis=0), checks=False)
-        values[index, : len(sample), : len(sample)] = rdm[np.ix_(sample, sample)]
+        if region.rates is not None:
+            scores = standardise_columns(region.rates)[sample]
+            rdm = compute_dissimilarities(scores, standardise=False)
+        elif region.rdms is not None:
+            pairs = sample[np.column_stack(np.triu_indices(len(sample), 1))]
+            rdm = select_pairs(region.rdms, np.sort(pairs)).mean(axis=0)
+        values[index, : len(sample), : len(sample)] = scipy.spatial.distance.squareform(rdm)
         images[index, : len(sample)] = sample
     coords = {
         "dataset": ("rdm", [condition.name for condition, _, _ in regions]),

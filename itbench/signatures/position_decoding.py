@@ -9,7 +9,7 @@ from itbench.core.names import Probe
 from itbench.core.responses import Responses, Score
 from itbench.core.signature import Signature
 from itbench.core.specs import FigureSpec, MetricSpec
-from itbench.measures.arrays import FloatArray
+from itbench.measures.arrays import FloatArray, IntArray
 from itbench.measures.readouts import TIE_TOLERANCE
 from itbench.signatures import sampling, specs
 
@@ -37,18 +37,22 @@ SIGNATURE = Signature(
 )
 
 
-def decode_position(scores: FloatArray) -> FloatArray:
+def decode_position(scores: FloatArray, stimuli: IntArray) -> FloatArray:
     """Return (object,) accuracies, with chance at 0, for (object, position, unit) z-scores.
 
     Each object is decoded by ridge regression on one-hot positions, with the unit count as the
-    penalty. Standardisation and weights are both fitted on the other objects.
+    penalty. Standardisation and weights are both fitted on the other objects, without any that
+    shares an image with it by (object, position) `stimuli`. If none remains, it scores chance.
     """
     object_count, position_count, unit_count = scores.shape
     scores, chance = scores.astype(np.float32), 1 / position_count
-    targets = np.tile(np.eye(position_count) - chance, (object_count - 1, 1))
-    accuracies = np.empty(object_count)
+    accuracies = np.full(object_count, chance)
     for index in range(object_count):
-        training = np.delete(scores, index, axis=0).reshape(-1, unit_count)
+        is_training = ~np.isin(stimuli, stimuli[index]).any(axis=1)
+        if not is_training.any():
+            continue
+        targets = np.tile(np.eye(position_count) - chance, (is_training.sum(), 1))
+        training = scores[is_training].reshape(-1, unit_count)
         means = training.mean(axis=0)
         training -= means
         deviations = np.sqrt(np.einsum("iu,iu->u", training, training) / len(training))
@@ -65,7 +69,10 @@ def decode_position(scores: FloatArray) -> FloatArray:
 
 def score_position_decoding(responses: Responses) -> Iterator[Score]:
     rows = sampling.get_grid_rows(responses)
-    accuracies = np.mean([decode_position(pool.scores[rows]) for pool in responses.pools], axis=0)
+    stimuli = responses.table.stimulus_id.factorize()[0][rows]
+    accuracies = np.mean(
+        [decode_position(p.scores[rows], stimuli) for p in responses.pools], axis=0
+    )
     yield Score(SIGNATURE.probe, SIGNATURE.score, accuracies)
 
 

@@ -1,5 +1,7 @@
 """Dissimilarities and their bootstrap, against SciPy, pandas and rsatoolbox."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import spearmanr, zscore
 
+import itbench
 from itbench.measures import fold_designs, rsa
 from itbench.measures.rsa import bootstrap_rsa, compute_dissimilarities, draw_image_counts
 
@@ -63,7 +66,7 @@ def test_values_and_resamples_match_rsatoolbox():
     actual = compute_dissimilarities(features, standardise=False)
     np.testing.assert_allclose(actual, expected.get_vectors()[0], atol=1e-10)
     rdms = generate_rdms(15, 5)
-    draws = bootstrap_rsa(rdms[:2], rdms[2:], 70)
+    draws = bootstrap_rsa(rdms[:2], rdms[2:], np.arange(15), 70)
     for index, counts in enumerate(draw_image_counts(15, 70)):
         images = np.repeat(np.arange(15), counts)
         sample = rsatoolbox.rdm.RDMs(rdms).subsample_pattern("index", images)
@@ -76,7 +79,7 @@ def test_values_and_resamples_match_rsatoolbox():
 def test_resamples_with_ties_and_nan_match_scipy(seed, image_count, decimals):
     rdms = generate_rdms(image_count, 4, seed).round(decimals)
     rdms[np.random.default_rng(seed).random(rdms.shape) < [[0], [0.1], [0], [0.1]]] = np.nan
-    draws = bootstrap_rsa(rdms[:2], rdms[2:], 3)
+    draws = bootstrap_rsa(rdms[:2], rdms[2:], np.arange(image_count), 3)
     for index, counts in enumerate(draw_image_counts(image_count, 3)):
         sample = np.array([resample_rdm(rdm, counts) for rdm in rdms])
         expected = [
@@ -90,20 +93,54 @@ def test_known_correlations():
     (rdm,) = generate_rdms(20, 1)
     models = np.array([np.exp(rdm), -rdm, np.ones_like(rdm), rdm * np.nan])
     expected = np.repeat([[1], [-1], [0], [np.nan]], 11, axis=1)
-    np.testing.assert_allclose(bootstrap_rsa(models, rdm[None], 10), expected, atol=1e-6)
+    np.testing.assert_allclose(
+        bootstrap_rsa(models, rdm[None], np.arange(20), 10), expected, atol=1e-6
+    )
 
 
 def test_resamples_are_paired_across_calls():
     rdms = generate_rdms(20, 3)
-    separate = bootstrap_rsa(rdms[1:2], rdms[2:], 20)
-    np.testing.assert_array_equal(bootstrap_rsa(rdms[:2], rdms[2:], 20)[1:], separate)
+    separate = bootstrap_rsa(rdms[1:2], rdms[2:], np.arange(20), 20)
+    np.testing.assert_array_equal(
+        bootstrap_rsa(rdms[:2], rdms[2:], np.arange(20), 20)[1:], separate
+    )
 
 
 def test_sample_of_pairs_keeps_the_value_and_about_the_same_spread(monkeypatch):
     model, neural = generate_rdms(150, 2)[:, None]
-    (expected,) = bootstrap_rsa(model, neural, 300)
+    (expected,) = bootstrap_rsa(model, neural, np.arange(150), 300)
     monkeypatch.setattr(rsa, "MAX_RESAMPLED_PAIRS", 5000)
-    (actual,) = bootstrap_rsa(model, neural, 300)
+    (actual,) = bootstrap_rsa(model, neural, np.arange(150), 300)
     assert actual[0] == pytest.approx(expected[0], abs=1e-6)
     assert actual.mean() == pytest.approx(expected.mean(), abs=0.005)
     assert 1 < actual.std() / expected.std() < 1.4
+
+
+@pytest.mark.parametrize("has_nan", [False, True])
+def test_large_set_uses_a_balanced_sample_of_pairs(has_nan, monkeypatch):
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(200, 20))
+    rates = features + rng.normal(size=features.shape)
+    rates[rng.random(rates.shape) < 0.1 * has_nan] = np.nan
+    complete = compute_dissimilarities(rates)
+    expected = itbench.compute_rsa(features, rates, resample_count=1).value
+    monkeypatch.setattr(rsa, "MAX_PAIRS", 8000)
+    monkeypatch.setattr(rsa, "_ROWS_PER_BLOCK", 64)
+    pairs = rsa.list_pairs(200)
+    assert len(pairs) <= 8000 and set(np.bincount(pairs.ravel())) <= {79, 80}
+    np.testing.assert_allclose(compute_dissimilarities(rates), squareform(complete)[*pairs.T])
+    for options in ({"responses": rates}, {"rdm": complete}, {"rdm": squareform(complete)}):
+        actual = itbench.compute_rsa(features, resample_count=1, **options)
+        assert actual.value == pytest.approx(expected, abs=0.02)
+
+
+def test_memory_does_not_grow_with_the_square_of_the_image_count(monkeypatch):
+    monkeypatch.setattr(rsa, "MAX_PAIRS", 10_000)
+    monkeypatch.setattr(rsa, "_ROWS_PER_BLOCK", 32)
+    features, rates = np.random.default_rng(0).random((2, 2000, 8))
+    itbench.compute_rsa(features[:10], rates[:10], resample_count=1)  # loads the kernels
+    tracemalloc.start()
+    itbench.compute_rsa(features, rates, resample_count=1)
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak_bytes < 2000**2

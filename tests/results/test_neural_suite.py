@@ -1,5 +1,6 @@
 """The neural suite from end to end, on an experiment whose answer is known."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +9,13 @@ import pytest
 from PIL import Image
 
 import itbench
+from itbench.core.condition import Condition
+from itbench.metrics.scoring import NeuralRow
 from itbench.report.card import Card
 from itbench.report.differences import compare_rows
 from itbench.report.terminal import print_card
+from itbench.results.neural import build_neural_results
+from itbench_stimuli import NeuralRegion
 
 COLUMNS = [
     "model",
@@ -151,6 +156,47 @@ def test_exported_model_gets_the_direct_scores(run, experiment, tmp_path, no_rep
     for metric in ("predictivity", "rsa"):
         expected = get_values(run)[metric, "blocks", "blocks"]
         assert get_values(scored)[metric, "blocks"].item() == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.integration
+def test_copies_of_image_files_give_the_scores_of_trials(run, experiment, tmp_path, no_report):
+    directory, table = tmp_path / "rig", pd.read_csv(experiment / "responses.csv")
+    for block in range(4):
+        shutil.copytree(
+            experiment, directory / f"block{block}", ignore=shutil.ignore_patterns("*.csv")
+        )
+    table["image"] = "block" + table.pop("trial").astype(str) + "/" + table.image
+    table.to_csv(directory / "responses.csv", index=False)
+    options = {"suites": {"neural": directory}, "quick": True, "jobs": 1, "progress": False}
+    result = itbench.run("pixels", out=tmp_path / "run", **options)
+    actual, expected = get_values(result), get_values(run)
+    for key in [(metric, "pixels", "image") for metric in ("predictivity", "rsa", "decoding")]:
+        assert actual[key] == pytest.approx(expected[key], abs=1e-4)
+    assert actual["decoding", "neurons", "IT"] == expected["decoding", "neurons", "IT"]
+    assert actual["predictivity", "noise", "random"] == pytest.approx(0, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("model", "value", "distinct_count", "message"),
+    [
+        ("noise", 0.45, 96, None),
+        ("pixels", 0.6, 96, None),
+        ("noise", 0.6, 96, "r = 0.60, above the chance bound of 0.53"),
+        ("noise:units=8", 0.6, 96, "The noise control predicts rig IT"),
+        ("pixels", 0.6, 12, "96 image files, but only 12 distinct"),
+    ],
+)
+def test_invalid_data_set_stops_the_run(model, value, distinct_count, message):
+    table = pd.DataFrame({"stimulus_id": np.arange(96) % distinct_count, "object": ""})
+    region = NeuralRegion(np.random.default_rng(0).random((96, 3, 1)), ("a", "b", "c"))
+    condition = Condition("neural", "rig", "rig", table, {}, (), recordings={"IT": region})
+    score = itbench.NeuralScore("top", "IT", "predictivity", itbench.Estimate.from_constant(value))
+    arguments = [NeuralRow(model, "none", "rig", score)], [condition]
+    if message is None:
+        assert build_neural_results(*arguments).neural.value.tolist() == [value]
+    else:
+        with pytest.raises(itbench.InputError, match=message):
+            build_neural_results(*arguments)
 
 
 def test_absent_data_sets_are_named_with_the_fetch_command(cli):

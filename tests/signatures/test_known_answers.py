@@ -76,7 +76,14 @@ def test_position_decoding_matches_scikit_learn(seed):
         predictions = ridge.predict(standardise_rates(scores[index], training))
         expected.append(np.mean(predictions.argmax(axis=1) == range(3)))
     expected = (np.array(expected) - 1 / 3) / (2 / 3)
-    np.testing.assert_allclose(position_decoding.decode_position(scores), expected, atol=1e-9)
+    actual = position_decoding.decode_position(scores, np.arange(15).reshape(5, 3))
+    np.testing.assert_allclose(actual, expected, atol=1e-9)
+
+
+def test_position_is_not_decoded_from_a_copy_of_the_object():
+    stimuli = np.tile(np.arange(72).reshape(8, 9), (2, 1))
+    scores = np.random.default_rng(0).normal(size=(72, 200))[stimuli]
+    assert position_decoding.decode_position(scores, stimuli).mean() == pytest.approx(0, abs=0.1)
 
 
 @pytest.mark.parametrize(
@@ -199,7 +206,10 @@ def test_recordings_give_the_it_values_in_the_table(shared, file_name, expected)
     means = trials.pivot_table("rate_hz", ["object", "transform"], "neuroid_id").dropna(axis=1)
     rates = means.to_numpy()
     scores = standardise_rates(rates, rates).reshape(*means.index.levshape, -1)
-    values = [rank_order.compute_rank_order(scores), position_decoding.decode_position(scores)]
+    decoded = position_decoding.decode_position(
+        scores, np.arange(len(rates)).reshape(scores.shape[:2])
+    )
+    values = [rank_order.compute_rank_order(scores), decoded]
     print(file_name, [round(float(value.mean()), 3) for value in values])
     assert [f"{value.mean():.2f}" for value in values] == expected
     for module, text in zip((rank_order, position_decoding), expected, strict=True):
