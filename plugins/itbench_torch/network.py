@@ -7,6 +7,7 @@ from functools import cached_property
 from hashlib import file_digest
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -269,6 +270,25 @@ class Network:
         )
         distinct = {tuple(second[name].output_ids): name for name in reversed(by_priority)}
         return [name for name in second if name in named or name in distinct.values()]
+
+
+class NamedNetwork(Network):
+    """A network whose last recorded layer is `layer`, which a spec scores as IT by default.
+
+    `layers` and `layer` are names or patterns, separated by slashes. `steps` is 0 if not given.
+    """
+
+    def __init__(
+        self, module: nn.Module, layers: str, layer: str, steps: int, **settings: Any
+    ) -> None:
+        patterns, it_patterns = (list(filter(None, text.split("/"))) for text in (layers, layer))
+        super().__init__(module, patterns, it_layers=it_patterns, steps=steps or None, **settings)
+
+    def _record_activations(self, pixels: NDArray[np.float32]) -> LayerSteps:
+        recorded = super()._record_activations(pixels)
+        while self.it_layers and next(reversed(recorded)) not in self.it_layers:
+            recorded.popitem()
+        return recorded
 
 
 def _stack_batches(batches: Sequence[LayerSteps]) -> xr.DataArray:

@@ -11,7 +11,7 @@ from torch import nn
 from itbench_torch.checkpoints import Checkpoint
 from itbench_torch.defaults import POOLED_LAYER, PROFILE_LAYER_COUNT
 from itbench_torch.encoder import Encoder
-from itbench_torch.named_network import NamedNetwork
+from itbench_torch.network import NamedNetwork
 from itbench_torch.runtime import seed_generators
 
 

@@ -57,7 +57,7 @@ def _create_torch_model(
     require_packages("torch")
     import torch
 
-    from itbench_torch.named_network import NamedNetwork
+    from itbench_torch.network import NamedNetwork
     from itbench_torch.runtime import seed_generators
 
     if preprocess:
