@@ -11,6 +11,9 @@ from torch import nn
 import itbench
 
 ALL_LAYERS = "all"
+INPUT_SUFFIX = ".input"
+"""`fc.input` names the first argument of the submodule `fc`."""
+CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)
 
 
 class LayerRequest(NamedTuple):
@@ -31,7 +34,7 @@ def match_layers(module: nn.Module, patterns: str | Sequence[str]) -> LayerReque
     submodules = _get_submodules(module)
     request = LayerRequest([], {})
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
-        if pattern in submodules:
+        if pattern in submodules or str(pattern).removesuffix(INPUT_SUFFIX) in submodules:
             request.names.append(pattern)
             continue
         glob = "**" if pattern == ALL_LAYERS else str(pattern)

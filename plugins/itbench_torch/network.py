@@ -1,13 +1,13 @@
 """A torch module as an itbench model."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from copy import deepcopy
 from functools import cached_property
 from hashlib import file_digest
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,15 +17,28 @@ from torch import nn
 
 import itbench
 from itbench_torch import defaults, runtime
-from itbench_torch.layer_names import format_outermost_layers, get_nesting_depth, match_layers
+from itbench_torch.digest import compute_data_digest
+from itbench_torch.heads import find_head
+from itbench_torch.layer_names import (
+    CONVOLUTIONS,
+    INPUT_SUFFIX,
+    format_outermost_layers,
+    get_nesting_depth,
+    match_layers,
+)
 from itbench_torch.recording import LayerRecord, record_forward_pass
 from itbench_torch.weights import load_weights
 
 LayerSteps = dict[str, list[NDArray[np.float32]]]
 """By layer: (image, unit) activations for each call."""
 
-_CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)
 _IMAGE_SHAPE = (256, 256)
+
+
+class _LayerSelection(NamedTuple):
+    unit_limits: dict[str, int]
+    """For each layer to record."""
+    it_layers: list[str]
 
 
 def preprocess_imagenet(images: torch.Tensor) -> torch.Tensor:
@@ -48,9 +61,10 @@ class Network:
     layers : str or sequence of str
         The layers to record: names from ``module.named_modules()``, glob patterns, or ``"all"``.
         A pattern omits the layers that cannot be recorded, and duplicates of another's output.
+        ``"fc.input"`` names the input of the submodule ``fc``.
     it_layers : str or sequence of str, optional
         The layers to score as IT, in the same syntax. Default: the recorded layer that is
-        computed last.
+        computed last; if that is a classifier's logits, the input of its head.
     checkpoint : path-like, optional
         A state dict, from ``torch.save`` or as .safetensors, to load into a copy of `module`.
     preprocess : callable, optional
@@ -96,6 +110,9 @@ class Network:
     (2, 100)
     """
 
+    _layer_root = ""
+    """The submodule to which layer names are relative."""
+
     def __init__(
         self,
         module: nn.Module,
@@ -119,10 +136,10 @@ class Network:
         for key, value in {"units": units, "batch": batch, "steps": steps}.items():
             if value is not None and value < 1:
                 raise itbench.InputError(f"{key} must be 1 or more, not {value}.")
-        self._request = match_layers(module, layers)
-        self._it_request = match_layers(module, it_layers)
+        root = module.get_submodule(self._layer_root)
+        self._request, self._it_request = match_layers(root, layers), match_layers(root, it_layers)
         if not any([*self._request, *self._it_request]):
-            examples = format_outermost_layers(module)
+            examples = format_outermost_layers(root)
             raise itbench.InputError(f"Name at least one layer, such as: {examples}.")
         self.name = name or f"{type(module).__name__} {checkpoint or ''}".rstrip()
         self._provenance: dict[str, str] = {}
@@ -133,23 +150,23 @@ class Network:
         self.module, self.preprocess, self.units, self.batch = module, preprocess, units, batch
         self.device, self.steps, self.colour, self.stochastic = device, steps, colour, stochastic
         self._seed, self._pass_count = seed, 0
-        self._unit_limits: dict[str, int] = {}
+        self._selection: _LayerSelection | None = None
         self.learning = learning or itbench.Learning(
             "back-propagation (assumed)",
             shared_weights=any(
-                isinstance(submodule, _CONVOLUTIONS) for submodule in module.modules()
+                isinstance(submodule, CONVOLUTIONS) for submodule in module.modules()
             ),
             error_signal=True,
             order_matters=False,
         )
 
-    @cached_property
+    @property
     def it_layers(self) -> list[str]:
         """The names of the layers to score as IT. Empty: the last layer."""
-        if not self._it_request.matches:
-            return self._it_request.names
-        requested = {*self._it_request.names, *self._it_request.candidates}
-        return [name for name in self._select_layers(_IMAGE_SHAPE) if name in requested]
+        if self._it_request.matches or not self._it_request.names:
+            with suppress(itbench.ModelError):  # `respond` raises it
+                return self._select_layers(_IMAGE_SHAPE).it_layers
+        return self._it_request.names
 
     def respond(self, images: xr.DataArray) -> xr.DataArray:
         """Return the activations of the recorded layers.
@@ -210,7 +227,7 @@ class Network:
 
     def _record_activations(self, pixels: NDArray[np.float32]) -> LayerSteps:
         """Run one forward pass, and return the layers' activations in execution order."""
-        unit_limits = self._select_layers(pixels.shape[1:])
+        unit_limits = self._select_layers(pixels.shape[1:]).unit_limits
         records = self._run_forward_pass(self._device_module, pixels, unit_limits)
         self._pass_count += 1
         for name, record in records.items():
@@ -221,37 +238,54 @@ class Network:
     def _run_forward_pass(
         self, module: nn.Module, pixels: NDArray[np.float32], unit_limits: Mapping[str, int]
     ) -> dict[str, LayerRecord]:
-        device, images = runtime.get_device(module), torch.tensor(pixels)
-        channels = images.permute(0, 3, 1, 2) if images.ndim == 4 else images[:, None]
-        seed = int(np.random.SeedSequence([self._seed, self._pass_count]).generate_state(1)[0])
-        random_state = runtime.seed_generators(seed, device) if self.stochastic else nullcontext()
-        with runtime.set_evaluation_mode(module), random_state:
-            prepared = self.preprocess(channels.expand(-1, 3, -1, -1).contiguous())
-            inputs = prepared.to(device, runtime.get_dtype(module))
-            return record_forward_pass(module, inputs, len(pixels), unit_limits, self.steps)
+        with self._set_inference_context(module):
+            inputs = self._prepare_inputs(module, pixels)
+            return record_forward_pass(
+                module, self._layer_root, inputs, len(pixels), unit_limits, self.steps
+            )
 
-    def _select_layers(self, image_shape: tuple[int, ...]) -> dict[str, int]:
-        """Return the unit limit of each layer to record. Patterns are resolved once."""
-        if not self._unit_limits:
-            named = [*self._it_request.names, *self._request.names]
-            has_patterns = self._request.matches or self._it_request.matches
-            layers = self._resolve_patterns(named, image_shape) if has_patterns else named
-            it_layers = [*self._it_request.names, *self._it_request.candidates] or layers[-1:]
-            profile = set(layers).difference(named, it_layers)
+    @contextmanager
+    def _set_inference_context(self, module: nn.Module) -> Iterator[None]:
+        seed = int(np.random.SeedSequence([self._seed, self._pass_count]).generate_state(1)[0])
+        device = runtime.get_device(module)
+        random_state = runtime.seed_generators(seed, device) if self.stochastic else nullcontext()
+        with runtime.set_mode(module, training=False), random_state:
+            yield
+
+    def _prepare_inputs(self, module: nn.Module, pixels: NDArray[np.float32]) -> torch.Tensor:
+        prepared = self.preprocess(convert_to_tensor(pixels).expand(-1, 3, -1, -1).contiguous())
+        return prepared.to(runtime.get_device(module), runtime.get_dtype(module))
+
+    def _select_layers(self, image_shape: tuple[int, ...]) -> _LayerSelection:
+        """Return the layers to record, which are resolved once."""
+        if self._selection is None:
+            named, it_layers = [*self._it_request.names, *self._request.names], []
+            layers = named
+            if self._request.matches or any(self._it_request) or len(named) > 1:
+                layers, it_layers = self._resolve_layers(named, image_shape)
+            profile = set(layers).difference(named, it_layers or layers[-1:])
             share = self.units * defaults.FULL_LAYER_COUNT // max(1, len(profile))
             limit = max(1, min(self.units, share))
-            self._unit_limits = {n: limit if n in profile else self.units for n in layers}
-        return self._unit_limits
+            unit_limits = {n: limit if n in profile else self.units for n in layers}
+            self._selection = _LayerSelection(unit_limits, it_layers)
+        return self._selection
 
-    def _resolve_patterns(self, named: list[str], image_shape: tuple[int, ...]) -> list[str]:
-        """Return `named` and the recordable, distinct matches, in execution order."""
-        it_candidates = self._it_request.candidates
-        limits = dict.fromkeys([*named, *it_candidates, *self._request.candidates], 1)
+    def _resolve_layers(
+        self, named: list[str], image_shape: tuple[int, ...]
+    ) -> tuple[list[str], list[str]]:
+        """Return `named` and the recordable, distinct matches in execution order, and IT's."""
+        it_candidates = [*self._it_request.names, *self._it_request.candidates]
+        if it_candidates and not (self._request.matches or self._it_request.matches):
+            return named, it_candidates
         module = runtime.prepare_module(self.module, None)
-        try:  # two batch sizes, because another axis can have the length of one of them
-            first, second = (
-                self._run_forward_pass(module, np.zeros((n, *image_shape), np.float32), limits)
-                for n in (1, 2)
+        try:
+            head_input = [] if it_candidates else self._find_head_input(module, image_shape)
+            candidates = [*named, *it_candidates, *self._request.candidates, *head_input]
+            first, second = (  # another axis can have the length of one of the batch sizes
+                self._run_forward_pass(
+                    module, _create_probe_images(count, image_shape), dict.fromkeys(candidates, 1)
+                )
+                for count in (1, 2)
             )
         except Exception as error:
             raise itbench.ModelError(
@@ -264,12 +298,36 @@ class Network:
                     f"No layer that matches '{pattern}' can be recorded: '{matches[0]}' "
                     f"{faults[matches[0]]}"
                 )
+        recordable = [name for name in second if not faults[name]]
         by_priority = sorted(
-            (name for name in second if not faults[name]),
-            key=lambda n: (n not in named, n not in it_candidates, get_nesting_depth(n)),
+            recordable,
+            key=lambda n: (
+                n not in named,
+                n not in it_candidates,
+                n in head_input,
+                get_nesting_depth(n),
+            ),
         )
         distinct = {tuple(second[name].output_ids): name for name in reversed(by_priority)}
-        return [name for name in second if name in named or name in distinct.values()]
+        for name in head_input:
+            if faults[name]:
+                raise itbench.ModelError(
+                    f"Name the IT layer with it_layers or layer: the default, '{name}', "
+                    f"{faults[name]}"
+                )
+            if name == recordable[-1] and name not in named:  # no logits are recorded
+                distinct = {ids: kept for ids, kept in distinct.items() if kept != name}
+            else:
+                it_candidates = [distinct[tuple(second[name].output_ids)]]
+        layers = [name for name in second if name in named or name in distinct.values()]
+        return layers, [name for name in layers if name in it_candidates]
+
+    def _find_head_input(self, module: nn.Module, image_shape: tuple[int, ...]) -> list[str]:
+        """Return the name of the classifier head's input; nothing if `module` has no head."""
+        with self._set_inference_context(module):
+            inputs = self._prepare_inputs(module, _create_probe_images(1, image_shape))
+            head = find_head(module, inputs)
+        return [f"{head}{INPUT_SUFFIX}"] if head else []
 
 
 class NamedNetwork(Network):
@@ -289,6 +347,28 @@ class NamedNetwork(Network):
         while self.it_layers and next(reversed(recorded)) not in self.it_layers:
             recorded.popitem()
         return recorded
+
+    def describe_environment(self) -> dict[str, str]:
+        """Add `digest`, of the module's data and of its responses to a probe image.
+
+        The environment is part of each cache key, so this covers whatever the module has read.
+        """
+        unit_limits = self._select_layers(_IMAGE_SHAPE).unit_limits
+        pixels = _create_probe_images(1, (*_IMAGE_SHAPE, 3) if self.colour else _IMAGE_SHAPE)
+        records = self._run_forward_pass(self._device_module, pixels, unit_limits)
+        responses = [record.steps for record in records.values()]
+        digest = compute_data_digest(self.module, self.preprocess, responses)
+        return super().describe_environment() | {"digest": digest}
+
+
+def convert_to_tensor(pixels: NDArray[np.float32]) -> torch.Tensor:
+    """Return an (image, channel, y, x) copy of grey or RGB `pixels`."""
+    images = torch.tensor(pixels)
+    return images.permute(0, 3, 1, 2) if images.ndim == 4 else images[:, None]
+
+
+def _create_probe_images(count: int, shape: tuple[int, ...]) -> NDArray[np.float32]:
+    return np.random.default_rng(0).random((count, *shape), np.float32)
 
 
 def _stack_batches(batches: Sequence[LayerSteps]) -> xr.DataArray:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from torch import nn
 from torch.utils.weak import WeakTensorKeyDictionary
 
-from itbench_torch.layer_names import accepts_hooks
+from itbench_torch.layer_names import INPUT_SUFFIX, accepts_hooks
 
 
 @dataclass
@@ -33,6 +33,7 @@ class LayerRecord:
 
 def record_forward_pass(
     module: nn.Module,
+    layer_root: str,
     inputs: torch.Tensor,
     image_count: int,
     unit_limits: Mapping[str, int],
@@ -40,6 +41,7 @@ def record_forward_pass(
 ) -> dict[str, LayerRecord]:
     """Return a record for each key of `unit_limits`, in the order of their first outputs.
 
+    The keys are relative to the submodule `layer_root`.
     A layer may be called once, or `step_count` times. If that is None, it may be called as many
     times as any submodule that has weights.
     """
@@ -69,13 +71,20 @@ def record_forward_pass(
             output_id = tensor_ids.setdefault(_get_base_tensor(output), next(id_counter))
             record.output_ids.append((output_id, 0 if output.is_inference() else output._version))
 
+    def store_input(name: str, layer: nn.Module, args: Any, kwargs: Any) -> None:
+        store_output(name, layer, None, args or kwargs)
+
     def count_call(submodule: nn.Module, _inputs: Any) -> None:
         call_counts[id(submodule)] += 1
 
+    layers = dict(module.get_submodule(layer_root).named_modules(remove_duplicate=False))
     with ExitStack() as hooks:
         for name in unit_limits:
-            layer = module.get_submodule(name)
-            hooks.enter_context(layer.register_forward_hook(partial(store_output, name)))
+            if name in layers:
+                hooks.enter_context(layers[name].register_forward_hook(partial(store_output, name)))
+            else:
+                layer, hook = layers[name.removesuffix(INPUT_SUFFIX)], partial(store_input, name)
+                hooks.enter_context(layer.register_forward_pre_hook(hook, with_kwargs=True))
         for submodule in filter(_has_weights, filter(accepts_hooks, module.modules())):
             hooks.enter_context(submodule.register_forward_pre_hook(count_call))
         module(inputs)
@@ -95,8 +104,8 @@ def sample_unit_indices(unit_count: int, limit: int) -> torch.Tensor:
 
 def _get_first_output(output: Any) -> Any:
     """Return the first of multiple outputs, as of attention or of an LSTM cell."""
-    if isinstance(output, Mapping | tuple | list):
-        return next(iter(output.values() if isinstance(output, Mapping) else output), None)
+    while isinstance(output, Mapping | tuple | list):
+        output = next(iter(output.values() if isinstance(output, Mapping) else output), None)
     return output
 
 

@@ -32,16 +32,16 @@ def _cast_inputs(_module: nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]
 
 
 @contextmanager
-def set_evaluation_mode(module: nn.Module) -> Iterator[None]:
-    """Use evaluation mode temporarily, with no gradients and no TF32."""
+def set_mode(module: nn.Module, *, training: bool) -> Iterator[None]:
+    """Use training or evaluation mode temporarily: gradients only in training, and no TF32."""
     modes = [(submodule, submodule.training) for submodule in module.modules()]
     try:
-        module.eval()
-        with torch.no_grad(), disable_tf32():
+        module.train(training)
+        with torch.set_grad_enabled(training), disable_tf32():
             yield
     finally:
-        for submodule, training in modes:
-            submodule.training = training
+        for submodule, was_training in modes:
+            submodule.training = was_training
 
 
 @contextmanager

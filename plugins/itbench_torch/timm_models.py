@@ -10,7 +10,7 @@ from torch import nn
 
 import itbench
 from itbench_torch.checkpoints import Checkpoint, create_load_error
-from itbench_torch.encoder import Encoder
+from itbench_torch.encoder import Encoder, add_pooled_layer
 from itbench_torch.weights import load_weights
 
 
@@ -28,7 +28,8 @@ def load_encoder(checkpoint: Checkpoint, untrained: bool) -> Encoder:
     module.reset_classifier(0)
     mode = "L" if settings["input_size"][0] == 1 else "RGB"
     apply_transform = partial(_apply_transform, transform, mode)
-    return Encoder(module, apply_transform, lambda _, output: output, _list_blocks(module))
+    add_pooled_layer(module, module, lambda _module, _args, output: output)
+    return Encoder(module, "", apply_transform, _list_blocks(module))
 
 
 def _import_timm() -> Any:

@@ -1,6 +1,8 @@
 import hashlib
+import os
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -103,6 +105,77 @@ def test_fingerprint_covers_imports_and_checkpoint():
             compute_fingerprint(spec, write_source("a", width) | {"checkpoint": "a.pt"})
         )
     assert len(fingerprints) == 3
+
+
+READER_SOURCE = """
+import json, os, pathlib
+import h5py, numpy, torch
+
+def read_hdf5():
+    with h5py.File("data.h5") as file:
+        return file["value"][()]
+
+class Net(torch.nn.Sequential):
+    def __init__(self):
+        super().__init__(torch.nn.Conv2d(3, 1, 32, stride=32))
+        {constructor}
+
+    def forward(self, images):
+        return super().forward({inputs})
+
+LIMIT = {constant}
+"""
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        'torch.load("data.pt")',
+        'numpy.load("data.npy").item()',
+        "read_hdf5()",
+        'json.loads(pathlib.Path("data.json").read_text())',
+        'float(os.environ["NET_VALUE"])',
+    ],
+)
+@pytest.mark.parametrize(
+    "use",
+    [
+        {"constructor": "self.register_buffer('unused', torch.tensor(READ))"},
+        {"constructor": "self.limit = READ", "inputs": "images.clamp(max=self.limit)"},
+        {"constant": "READ", "inputs": "images.clamp(max=LIMIT)"},
+        {"inputs": "images * READ"},
+    ],
+)
+def test_digest_covers_the_data_that_a_module_reads(monkeypatch, reader, use):
+    """The probe image never reaches these limits."""
+    parts = {"constructor": "", "inputs": "images", "constant": 0} | use
+    Path("net.py").write_text(READER_SOURCE.format(**parts).replace("READ", reader))
+    digests = []
+    for value in (100.0, 200.0, 100.0):
+        torch.save(value, "data.pt")
+        np.save("data.npy", value)
+        Path("data.json").write_text(str(value))
+        monkeypatch.setenv("NET_VALUE", str(value))
+        with h5py.File("data.h5", "w") as file:
+            file["value"] = value
+        model = itbench.create_model("torch", module="net.py:Net")
+        digests.append(model.describe_environment()["digest"])
+    assert digests[0] == digests[2] != digests[1]
+
+
+@pytest.mark.integration
+def test_cached_responses_are_reused_only_for_the_same_data(no_report):
+    source = READER_SOURCE.format(constructor="", inputs="images * LIMIT", constant="READ")
+    Path("net.py").write_text(source.replace("READ", 'numpy.load("data.npy").item()'))
+    model, responses, entry_counts = "torch:module=net.py:Net", [], []
+    options = {"conditions": "size", "objects": "1-2", "quick": True, "jobs": 1, "progress": False}
+    for index, value in enumerate((1, 2, 1)):
+        np.save("data.npy", value)
+        responses.append(itbench.run(model, out=f"run{index}", **options).responses(model, "size"))
+        entry_counts.append(len(list(Path(os.environ["ITBENCH_CACHE"]).rglob("*.itbench"))))
+    assert not np.array_equal(responses[0], responses[1])
+    np.testing.assert_array_equal(responses[0], responses[2])
+    assert entry_counts[0] < entry_counts[1] == entry_counts[2]
 
 
 @pytest.mark.parametrize(

@@ -233,6 +233,57 @@ def test_it_layers_resolve_to_names():
     assert Network(Nested(), "all").it_layers == []
 
 
+class Classifier(nn.Module):
+    def __init__(self, activation=torch.clone, class_count=10):
+        super().__init__()
+        self.conv, self.fc, self.activation = (
+            nn.Conv2d(3, 4, 4),
+            nn.Linear(4, class_count),
+            activation,
+        )
+
+    def forward(self, x):
+        return self.activation(self.fc(self.conv(x).relu().mean((2, 3))))
+
+
+def create_stack(*head):
+    return nn.Sequential(nn.Conv2d(3, 4, 4), nn.AdaptiveAvgPool2d(1), *head)
+
+
+@pytest.mark.parametrize(
+    ("module", "layers", "expected"),
+    [
+        (Classifier(), "all", ["fc.input"]),
+        (Classifier(), ["conv", "fc"], ["fc.input"]),
+        (Classifier(class_count=1), "*", ["fc.input"]),
+        (Classifier(nn.Softmax(1), 1000), "*", ["fc.input"]),
+        (Classifier(nn.LogSoftmax(1)), "*", ["fc.input"]),
+        (Classifier(torch.sigmoid), "*", ["fc.input"]),
+        (Classifier(lambda logits: {"logits": logits / 0.1}), "*", ["fc.input"]),
+        (nn.Sequential(Classifier()), "*", ["0.fc.input"]),
+        (create_stack(nn.Flatten(), nn.Dropout(), nn.Linear(4, 9)), "*", ["1"]),
+        (create_stack(nn.Conv2d(4, 9, 1)), "*", ["1"]),
+        (Classifier(), "fc", []),
+        (Classifier(), "c*", []),
+        (Classifier(nn.ReLU()), "*", []),
+        (Classifier(nn.Softplus()), "*", []),
+        (nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(3, 9)), "*", []),
+    ],
+)
+def test_default_it_layer_of_a_classifier_is_the_input_of_its_head(module, layers, expected):
+    assert Network(module, layers, preprocess=lambda x: x[..., :8, :8]).it_layers == expected
+
+
+def test_input_of_a_submodule_is_recorded():
+    module = Classifier()
+    actual = record_layers(module, "*")
+    assert list(actual) == ["conv", "fc.input", "fc"]
+    expected = module.conv(RGB_IMAGES).relu().mean((2, 3))
+    np.testing.assert_allclose(actual["fc.input"], flatten_tensor(expected), atol=1e-6)
+    assert Network(module, "*", it_layers="fc").it_layers == ["fc"]
+    assert list(record_layers(module, "conv.input")) == ["conv.input"]
+
+
 def test_profile_layers_share_a_unit_budget_under_the_documented_rule():
     module = nn.Sequential(*(nn.ReLU() for _ in range(51)))
     *profile, last = record_layers(module, "all", units=10).values()

@@ -71,6 +71,14 @@ def test_resnet_records_stages_and_pooled_output(resnet):
         assert_same(rates, tensor)
 
 
+def test_digest_is_equal_for_two_instances(resnet):
+    models = [
+        itbench.create_model("hf", model=str(resnet[0]), untrained=u) for u in (False, False, True)
+    ]
+    first, second, untrained = (model.describe_environment()["digest"] for model in models)
+    assert first == second != untrained
+
+
 def test_untrained_network_has_the_initial_weights_of_seed_0(resnet):
     directory, initial, prepared = resnet
     save_checkpoint(directory, type(initial)(initial.config))
@@ -234,7 +242,7 @@ def remove_weight(directory):
     [
         (remove_weight, "lacks 1 of its weights"),
         (lambda f: (f / "model.safetensors").write_text("cut short"), "Cannot load"),
-        (lambda f: update_json(f / "config.json", embedding_size=4), "Cannot load"),
+        (lambda f: update_json(f / "config.json", embedding_size=4), "the shapes in config"),
         (lambda f: (f / "config.json").unlink(), "no config.json"),
         (lambda f: (f / "preprocessor_config.json").unlink(), "no preprocessor_config.json"),
     ],
