@@ -1,4 +1,4 @@
-"""Time time bins, trials, colour, the environment and experiment readers at two input sizes.
+"""Time time bins, trials, colour and experiment readers at two input sizes.
 
 Run as `OMP_NUM_THREADS=1 python benchmarks/model_kinds.py`. It needs the nwb extra.
 """
@@ -23,7 +23,6 @@ from itbench.core.registry import Registry
 from itbench.metrics.time_course import iter_time_course_rows
 from itbench.models.checks import run_checks
 from itbench.models.config import resolve_model
-from itbench.models.environment import find_distributions
 from itbench.responses.inference import execute_job
 from itbench.responses.recordings.experiments import read_experiment
 from itbench.responses.storage import decode_time_course
@@ -97,13 +96,6 @@ def iter_colour_cases(directory: Path) -> Iterator[Case]:
             yield label, partial(build_combined, directory, count, colour)
 
 
-def iter_environment_cases() -> Iterator[Case]:
-    for count in (100, 1000):
-        model = Spiking(0)
-        model.parts = [Spiking(0) for _ in range(count)]
-        yield f"environment: {count} parts", partial(find_distributions, model, Spiking, {})
-
-
 def iter_reader_cases(directory: Path) -> Iterator[Case]:
     files = write_images(directory, IMAGE_COUNT) * REPETITION_COUNT
     starts, rng = np.arange(len(files), dtype=float), np.random.default_rng(0)
@@ -128,7 +120,6 @@ def main() -> None:
         for cases in (
             iter_presentation_cases(),
             iter_colour_cases(Path(directory, "objects")),
-            iter_environment_cases(),
             iter_reader_cases(Path(directory, "experiment")),
         ):
             for label, function in cases:

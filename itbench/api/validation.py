@@ -4,8 +4,8 @@ import warnings
 
 from itbench.conditions.object_selection import AnyPath
 from itbench.core.registry import PluginPaths
+from itbench.core.validation_report import ValidationReport
 from itbench.errors import ModelError
-from itbench.validation.reports import ValidationReport
 from itbench.validation.runner import CheckTarget, iter_validation_reports
 
 

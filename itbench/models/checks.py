@@ -1,6 +1,6 @@
 """Named checks of the model contract. Each fault is reported with its fix."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from math import ceil
@@ -11,16 +11,13 @@ from numpy.typing import NDArray
 
 from itbench.core.arrays import as_images
 from itbench.core.model import Experience, ModelSpec
+from itbench.core.validation_report import ValidationReport
 from itbench.errors import ModelError
 from itbench.models import adapter
 from itbench.models.adapter import LayerRates
 from itbench.models.agreement import are_trials_separated, compute_tolerances
 from itbench.models.config import ModelConfig
-from itbench.models.environment import (
-    find_distributions,
-    read_declared_environment,
-    record_imports,
-)
+from itbench.models.environment import list_distributions, read_declared_environment
 from itbench.models.time_axis import TimeAxis
 from itbench.models.traits import Traits, resolve_traits
 from itbench_stimuli import GREY, SIZE
@@ -54,14 +51,10 @@ _TRIAL_COUNT = 8
 _TRIAL_UNIT_COUNT = 4096
 
 
-@dataclass
-class CheckResults:
-    """The outcome of the checks, and the model's layers and capabilities."""
+@dataclass(repr=False)
+class CheckResults(ValidationReport):
+    """A model's report, with its layers and capabilities."""
 
-    faults: dict[str, str] = field(default_factory=dict)
-    """By check name: the cause and its fix."""
-    passed: list[str] = field(default_factory=list)
-    """A check that is neither here nor in `faults` was skipped."""
     layers: dict[str, int] = field(default_factory=dict)
     it_layers: list[str] = field(default_factory=list)
     learns: bool = False
@@ -69,13 +62,17 @@ class CheckResults:
     traits: Traits = field(default_factory=Traits)
     time_axis: TimeAxis | None = None
     distributions: dict[str, str] = field(default_factory=dict)
-    """The version of each that the model's code uses."""
     declared_environment: dict[str, str] | None = None
     """The result of `describe_environment`, if the model has that method."""
 
     @property
     def environment(self) -> dict[str, str]:
         return self.distributions | (self.declared_environment or {})
+
+    def record_error(self, error: ModelError) -> None:
+        """Record `error` as a fault of the check that its type stands for."""
+        check_names = {adapter.ShapeError: "shape", adapter.NotFiniteError: "finite"}
+        self.record_check(check_names.get(type(error), "runs"), False, str(error))
 
     def require_no_faults(self) -> None:
         """Raise a `ModelError` that lists every fault, if there is one."""
@@ -85,42 +82,36 @@ class CheckResults:
 
 def run_checks(config: ModelConfig) -> CheckResults:
     """Run every check in `CHECKS` that an earlier fault does not prevent."""
-    results = CheckResults()
+    results = CheckResults(config.label, dict(CHECKS))
     try:
-        for name, fault in _iter_outcomes(config, results):
-            if fault:
-                results.faults[name] = fault
-            else:
-                results.passed.append(name)
+        _check_model(config, results)
     except ModelError as error:
-        check_names = {adapter.ShapeError: "shape", adapter.NotFiniteError: "finite"}
-        results.faults[check_names.get(type(error), "runs")] = str(error)
+        results.record_error(error)
     else:
-        results.passed += ["runs", "shape", "finite"]
+        results.passed |= {"runs", "shape", "finite"}
     return results
 
 
-def _iter_outcomes(config: ModelConfig, results: CheckResults) -> Iterator[tuple[str, str | None]]:
-    with record_imports() as imports:
-        spec = config.load_spec()
-        model = adapter.create_instance(spec, 0, config.parameters)
-        results.traits = resolve_traits(spec, model)
-        pixels = results.traits.convert_pixels(create_test_images())
-        mutating_methods = _train_on_test_images(model, pixels)
-        images = as_images(pixels)
-        with adapter.wrap_model_errors("respond"):
-            output = adapter.parse_output(model.respond(images), len(pixels))
+def _check_model(config: ModelConfig, results: CheckResults) -> None:
+    spec = config.load_spec()
+    model = adapter.create_instance(spec, 0, config.parameters)
+    results.traits = resolve_traits(spec, model)
+    pixels = results.traits.convert_pixels(create_test_images())
+    mutating_methods = _train_on_test_images(model, pixels)
+    images = as_images(pixels)
+    with adapter.wrap_model_errors("respond"):
+        output = adapter.parse_output(model.respond(images), len(pixels))
     expected, results.time_axis = output.average_bins(), output.time_axis
     if not np.array_equal(images, as_images(pixels)):
         mutating_methods.append("respond")
     input_fault = f"{' and '.join(mutating_methods)} {_FIXES['inputs']}"
-    yield "inputs", input_fault if mutating_methods else None
+    results.record_check("inputs", not mutating_methods, input_fault)
 
     results.layers = {name: rates.shape[1] for name, rates in expected.items()}
     results.it_layers = _resolve_it_layers(spec, model, expected)
     results.learns = adapter.is_learner(model)
     results.auditable = results.learns and callable(getattr(model, "synapses", None))
-    results.distributions = find_distributions(model, spec.create, imports)
+    results.distributions = list_distributions()
     results.declared_environment = read_declared_environment(model)
 
     def present_rows(instance: Any, rows: list[int]) -> LayerRates:
@@ -132,24 +123,22 @@ def _iter_outcomes(config: ModelConfig, results: CheckResults) -> Iterator[tuple
     def is_reproduced(instance: Any, rows: list[int]) -> bool:
         return compare_responses(expected, present_rows(instance, rows), rows, rows == _ALL_ROWS)
 
-    is_repeatable = is_reproduced(model, _ALL_ROWS)
-    if is_repeatable or not results.traits.stochastic:
-        yield "no-learning", None if is_repeatable else _FIXES["no-learning"]
+    def record_comparison(name: str, is_equal: bool) -> None:
+        if is_equal or not results.traits.stochastic:
+            results.record_check(name, is_equal, _FIXES[name])
+
+    record_comparison("no-learning", is_reproduced(model, _ALL_ROWS))
     if results.traits.stochastic:
-        yield from _iter_trial_outcomes(partial(present_rows, model))
-    elif is_repeatable:  # otherwise any two calls differ, whatever their order or batch
+        _check_trials(partial(present_rows, model), results)
+    elif "no-learning" in results.passed:  # otherwise any two calls differ
         for name, batches in _BATCHES.items():
-            yield name, None if all(is_reproduced(model, r) for r in batches) else _FIXES[name]
-    twin = config.create_model(seed=0)
-    _train_on_test_images(twin, pixels)
-    is_seeded = is_reproduced(twin, _ALL_ROWS)
-    if is_seeded or not results.traits.stochastic:
-        yield "seed", None if is_seeded else _FIXES["seed"]
+            record_comparison(name, all(is_reproduced(model, rows) for rows in batches))
+    second_instance = config.create_model(seed=0)
+    _train_on_test_images(second_instance, pixels)
+    record_comparison("seed", is_reproduced(second_instance, _ALL_ROWS))
 
 
-def _iter_trial_outcomes(
-    present_rows: Callable[[list[int]], LayerRates],
-) -> Iterator[tuple[str, str | None]]:
+def _check_trials(present_rows: Callable[[list[int]], LayerRates], results: CheckResults) -> None:
     """Check a stochastic model's order and batch against its variation between trials."""
     batches = [_ALL_ROWS, *(rows for rows_list in _BATCHES.values() for rows in rows_list)]
     trials: dict[tuple[int, ...], dict[str, list[NDArray[np.float32]]]] = {}
@@ -163,7 +152,7 @@ def _iter_trial_outcomes(
             for rows in rows_list
             for layer, reference in trials[tuple(_ALL_ROWS)].items()
         )
-        yield name, _FIXES[name] if is_faulty else None
+        results.record_check(name, not is_faulty, _FIXES[name])
 
 
 def _train_on_test_images(model: Any, pixels: NDArray[np.uint8]) -> list[str]:

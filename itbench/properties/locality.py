@@ -106,19 +106,20 @@ def decide_locality(criteria: Mapping[str, Criterion], evidence: Evidence) -> De
         return _decide_without_audit(
             "A local rule is declared, but there is no synapses() to audit."
         )
-    gap = subject.audit["gap"]
-    meets = combine_all([None if gap else True, *(c.met for c in criteria.values())])
-    return Decision(derive_verdict(meets), _select_headline(criteria), gap)
+    incomplete_reason = subject.audit["gap"]
+    meets = combine_all([None if incomplete_reason else True, *(c.met for c in criteria.values())])
+    return Decision(derive_verdict(meets), _select_headline(criteria), incomplete_reason)
 
 
-def _decide_with_shared_weights(criteria: Mapping[str, Criterion], gap: str) -> Decision:
+def _decide_with_shared_weights(
+    criteria: Mapping[str, Criterion], incomplete_reason: str
+) -> Decision:
     others = {name: criterion for name, criterion in criteria.items() if name != "copied_weights"}
-    if not gap and all(criterion.met for criterion in others.values()):
+    if not incomplete_reason and all(criterion.met for criterion in others.values()):
         note = "The rule is local, but its weights are shared."
         return Decision(Verdict.PARTLY, _select_headline(others), note)
-    return Decision(
-        Verdict.FAILS, _select_headline(others), f"Declares shared weights. {gap}".strip()
-    )
+    note = f"Declares shared weights. {incomplete_reason}".strip()
+    return Decision(Verdict.FAILS, _select_headline(others), note)
 
 
 def _select_headline(criteria: Mapping[str, Criterion]) -> Criterion:

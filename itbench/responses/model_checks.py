@@ -1,8 +1,7 @@
 """Fingerprint a run's models, and check them against the contract in the workers."""
 
-import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from functools import partial
 
 import msgspec
 
@@ -11,7 +10,7 @@ from itbench.errors import ModelError
 from itbench.models.checks import CheckResults, run_checks
 from itbench.models.config import ModelConfig, compute_fingerprint
 from itbench.models.copy_validation import compare_with_original, compute_copy_responses
-from itbench.models.environment import get_version
+from itbench.models.environment import list_distributions
 from itbench.responses.source import RunContext
 from itbench.responses.worker_calls import ResolvedModel, WorkerCall, execute_calls
 
@@ -21,13 +20,14 @@ def check_models(
 ) -> dict[ResolvedModel, CheckResults]:
     """Return the models that pass, in order, and record the failure of each other one."""
     models = list(_resolve_models(configs, context))
+    is_current = partial(_is_environment_current, list_distributions())
     calls = [
         WorkerCall(
             model,
             _check_model,
             (model.config,),
             [model.compute_cache_key(run_checks)],
-            is_current=_is_environment_current,
+            is_current=is_current,
         )
         for model in models
     ]
@@ -56,15 +56,13 @@ def _resolve_models(
             yield ResolvedModel(config, spec, fingerprint)
 
 
-def _is_environment_current(result: bytes) -> bool:
+def _is_environment_current(distributions: dict[str, str], result: bytes) -> bool:
     """Only an instance can describe its device, so such a model's checks are always repeated."""
     checks = msgspec.json.decode(result, type=CheckResults)
-    return checks.declared_environment is None and all(
-        get_version(name) == version for name, version in checks.distributions.items()
-    )
+    return checks.declared_environment is None and checks.distributions == distributions
 
 
 def _check_model(config: ModelConfig) -> list[bytes]:
     checks = run_checks(config)
     checks.require_no_faults()
-    return [json.dumps(asdict(checks)).encode()]
+    return [msgspec.json.encode(checks)]

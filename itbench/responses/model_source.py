@@ -4,8 +4,6 @@ import json
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from itbench.conditions.plan import Plan
 from itbench.core.condition import ImageArray
 from itbench.core.hashing import compute_stimulus_id
@@ -23,7 +21,6 @@ from itbench.responses.tasks import (
     PresentationSettings,
 )
 from itbench.responses.worker_calls import ResolvedModel, WorkerCall, execute_calls
-from itbench_stimuli import bundled
 
 _AUDIT_COST = 100
 """In images, for scheduling."""
@@ -119,14 +116,12 @@ def _create_file(
 def _plan_audit(model_plan: ModelPlan, context: RunContext) -> list[WorkerCall]:
     """Return the call of the synapse audit, if the model's declared rule needs one."""
     model, checks, learning = model_plan.model, model_plan.checks, model_plan.model.spec.learning
-    if not (checks.auditable and learning and (learning.local or learning.shared_weights)):
+    if not (checks.auditable and audit.is_required(learning)):
         return []
     if checks.traits.stochastic:
         context.subjects[model.label].audit = {"gap": "The audit needs responses without noise."}
         return []
-    objects = list(bundled("turntable").objects.values())[: audit.OBJECTS]
-    images = np.array([picture.load() for views in objects for picture in views[: audit.VIEWS]])
-    images = checks.traits.convert_pixels(images)
+    images = checks.traits.convert_pixels(audit.load_images())
     inputs = compute_stimulus_id(images), checks.environment
     key = model.compute_cache_key(audit.audit_synapses, *inputs)
     return [WorkerCall(model, _audit_model, (model.config, images), [key], cost=_AUDIT_COST)]

@@ -9,9 +9,9 @@ from itbench.core.condition import Condition, ConditionUnavailableError, ObjectS
 from itbench.core.names import Probe
 from itbench.core.registry import RegistryEntry
 from itbench.core.specs import ConditionSpec
+from itbench.core.validation_report import ValidationAbortedError, ValidationReport
 from itbench.errors import InputError
 from itbench.metrics.scoring import score_responses
-from itbench.validation.reports import ValidationAbortedError, ValidationReport
 from itbench.validation.samples import SAMPLE_MODEL, SampleFactory
 
 CHECKS = {

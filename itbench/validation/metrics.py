@@ -13,13 +13,13 @@ from itbench.core.condition import Condition, ConditionUnavailableError
 from itbench.core.hashing import compute_digest
 from itbench.core.responses import DETAIL_COLUMNS
 from itbench.core.specs import MetricSpec
+from itbench.core.validation_report import ValidationReport
 from itbench.metrics.scoring import (
     parse_neural_row,
     resolve_metrics,
     score_neural_responses,
     score_responses,
 )
-from itbench.validation.reports import ValidationReport
 from itbench.validation.samples import SAMPLE_MODEL, SampleFactory
 
 CHECKS = {

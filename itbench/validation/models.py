@@ -1,17 +1,16 @@
 """Validate a model."""
 
-from itbench.models.checks import CHECKS, CheckResults, run_checks
+from itbench.models.checks import CheckResults, run_checks
 from itbench.models.config import ModelConfig, compute_fingerprint
-from itbench.validation.reports import ValidationReport
 
 
-def validate_model(config: ModelConfig) -> ValidationReport:
+def validate_model(config: ModelConfig) -> CheckResults:
     """Run the checks with which a run begins, including the call of `fingerprint`."""
     with config.isolate_imports():
         compute_fingerprint(config.load_spec(), config.parameters)
         results = run_checks(config)
-    summary = _describe_model(results) if results.layers else ""
-    return ValidationReport(config.label, CHECKS, results.faults, set(results.passed), summary)
+    results.summary = _describe_model(results) if results.layers else ""
+    return results
 
 
 def _describe_model(results: CheckResults) -> str:

@@ -10,12 +10,12 @@ from itbench.core.evidence import UNMEASURED, Evidence
 from itbench.core.names import Role, Verdict
 from itbench.core.specs import CriterionSpec, PropertySpec, Threshold
 from itbench.core.subject import RowKey
+from itbench.core.validation_report import ValidationReport
 from itbench.errors import format_failures
 from itbench.measures.intervals import Estimate
 from itbench.properties.evaluation import PropertyResult, evaluate_property
 from itbench.report.card import Card
 from itbench.results.stored_run import StoredRun
-from itbench.validation.reports import ValidationReport
 from itbench.validation.samples import SAMPLE_MODEL, SampleFactory, rename_conditions
 
 CHECKS = {

@@ -10,13 +10,13 @@ from itbench.conditions.object_selection import AnyPath
 from itbench.core.model import ModelSpec
 from itbench.core.plugin_files import PluginFile
 from itbench.core.registry import PluginPaths, Registry
+from itbench.core.validation_report import ValidationReport
 from itbench.errors import InputError, ModelError
 from itbench.execution.executor import TaskExecutor, start_executor
 from itbench.models.checks import CHECKS
 from itbench.models.config import ModelArgument, ModelConfig, resolve_model
 from itbench.models.copy_validation import compare_with_original, compute_copy_responses
 from itbench.validation.models import validate_model
-from itbench.validation.reports import ValidationReport
 from itbench.validation.specs import SpecReference, load_validator, validate_reference
 from itbench.validation.targets import Resolution, resolve_targets
 

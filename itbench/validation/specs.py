@@ -1,6 +1,6 @@
 """Validate a registered spec of any kind other than a model."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -10,7 +10,7 @@ from itbench.conditions.object_selection import AnyPath
 from itbench.core.names import PluginKind
 from itbench.core.plugin_files import PluginFile
 from itbench.core.registry import Registry
-from itbench.validation.reports import ValidationAbortedError, ValidationReport
+from itbench.core.validation_report import ValidationAbortedError, ValidationReport
 
 _VALIDATOR_MODULES = {
     PluginKind.DATASET: "datasets",
@@ -24,7 +24,7 @@ _VALIDATOR_MODULES = {
 class Validator(Protocol):
     """The attributes of each module in `_VALIDATOR_MODULES`."""
 
-    CHECKS: Mapping[str, str]
+    CHECKS: dict[str, str]
     DETERMINISM_FAULT: str
     validate_spec: Callable[[Any, Any, ValidationReport], None]
 

@@ -2,34 +2,32 @@ from importlib import metadata
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import itbench
 
 
 class Thumbnail:
-    def __init__(self, seed):
-        self.parts = {"mask": [Image.new("L", (1, 1))]}
+    def __init__(self, seed): ...
 
     def respond(self, images):
-        from scipy import special
-
-        return special.expit(np.asarray(images)[:, 128, ::16])
+        return np.asarray(images)[:, 128, ::16]
 
 
-def test_environment_lists_only_what_the_model_uses(present):
+def test_environment_lists_the_installed_distributions(present):
     environment = present(Thumbnail).subject.environment
     for name in ("numpy", "scipy", "pillow"):
         assert environment[name] == metadata.version(name)
-    assert "xarray" not in environment  # it is loaded, but only by itbench
 
 
-def test_new_version_invalidates_the_cache(present, monkeypatch):
+def test_new_version_invalidates_the_cache(present, monkeypatch, tmp_path):
     present(Thumbnail)
-    cached = present(Thumbnail)
-    assert cached.is_cached and "scipy" in cached.subject.environment
-    version, respond, batch_sizes = metadata.version, Thumbnail.respond, []
-    monkeypatch.setattr(metadata, "version", lambda n: "99" if n == "pillow" else version(n))
+    assert present(Thumbnail).is_cached
+    (tmp_path / "pillow-99.dist-info").mkdir()
+    (tmp_path / "pillow-99.dist-info" / "METADATA").write_text("Name: Pillow\nVersion: 99\n")
+    (tmp_path / "damaged-1.dist-info").mkdir()
+    (tmp_path / "damaged-1.dist-info" / "METADATA").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    respond, batch_sizes = Thumbnail.respond, []
     monkeypatch.setattr(
         Thumbnail, "respond", lambda self, x: batch_sizes.append(len(x)) or respond(self, x)
     )

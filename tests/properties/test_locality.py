@@ -9,7 +9,7 @@ import pytest
 import itbench
 from itbench.core.evidence import Evidence
 from itbench.core.subject import RowKey, Subject
-from itbench.models.audit import OBJECTS, VIEWS, audit_synapses
+from itbench.models.audit.observation import OBJECTS, VIEWS, audit_synapses
 from itbench.properties import locality
 from itbench.properties.evaluation import evaluate_property
 

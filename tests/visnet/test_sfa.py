@@ -8,7 +8,6 @@ from scipy import linalg
 
 import itbench
 from itbench.models import audit
-from itbench_stimuli import bundled
 from itbench_stimuli.procedural import ProceduralSequence
 from itbench_visnet.sfa import kernels, v1
 from itbench_visnet.sfa.history import compute_changes, compute_traces
@@ -149,8 +148,7 @@ def test_rates_stay_finite_after_degenerate_episodes(pretraining_v1, episode):
 
 def test_every_learned_layer_passes_the_locality_audit(monkeypatch):
     monkeypatch.setattr(audit, "SAMPLED_SYNAPSES", 30_000)
-    objects = list(bundled("turntable").objects.values())[: audit.OBJECTS]
-    images = np.array([picture.load() for views in objects for picture in views[: audit.VIEWS]])
+    images = audit.load_images()
     result = audit.audit_synapses(lambda: itbench.create_model("visnet-sfa"), images)
     assert result["presynaptic"] > 0.99 and result["postsynaptic"] > 0.5
     assert result["copied_weights"] == result["undeclared_state"] == result["source_change"] == 0

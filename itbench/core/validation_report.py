@@ -1,6 +1,6 @@
 """The outcome of validating one spec."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from textwrap import fill
@@ -19,7 +19,7 @@ class ValidationReport:
     """The checks of one spec. A check that is in neither `faults` nor `passed` was skipped."""
 
     label: str
-    requirements: Mapping[str, str]
+    requirements: dict[str, str]
     """By check name: what must hold."""
     faults: dict[str, str] = field(default_factory=dict)
     """By check name: the cause and its fix."""

@@ -14,8 +14,8 @@ from itbench.errors import ModelError
 from itbench.measures.arrays import FloatArray
 from itbench.measures.plasticity import ROUNDING, compute_changed_share
 from itbench.models.adapter import compute_responses
-from itbench.models.learned_state import Attribute, find_differing_attributes
-from itbench.models.synapses import LayerWeights, ModelSnapshot, read_synapses
+from itbench.models.audit.learned_state import Attribute, find_differing_attributes
+from itbench.models.audit.synapses import LayerWeights, ModelSnapshot, read_synapses
 
 VECTORS_PER_LAYER = 4
 """Arrays with one value for each neuron or input, such as thresholds and running means."""

@@ -7,13 +7,14 @@ import numpy as np
 
 from itbench.core.condition import ImageArray
 from itbench.core.hashing import create_rng
-from itbench.core.model import Synapses
+from itbench.core.model import Learning, Synapses
 from itbench.errors import ModelError
 from itbench.measures import plasticity, shared_plasticity
 from itbench.measures.arrays import BoolArray, FloatArray, IntArray
 from itbench.models.adapter import compute_responses, require_same_layers, train_model
-from itbench.models.synapses import ModelSnapshot, capture_snapshot, read_synapses
-from itbench.models.weight_transfer import list_changed_layers, measure_undeclared_state
+from itbench.models.audit.synapses import ModelSnapshot, capture_snapshot, read_synapses
+from itbench.models.audit.weight_transfer import list_changed_layers, measure_undeclared_state
+from itbench_stimuli import bundled
 
 OBJECTS, VIEWS, EPOCHS = 8, 2, 3
 SAMPLED_SYNAPSES = 500_000
@@ -22,9 +23,21 @@ MIN_NEURONS, MIN_GROUPS = 64, 8
 """The least sample of a layer, in neurons or in groups of neurons that share weights."""
 
 
-def audit_synapses(create_model: Callable[[], Any], images: ImageArray) -> dict[str, Any]:
-    """Return the worst layer's value for each criterion (None if unmeasured), and any gap.
+def is_required(learning: Learning | None) -> bool:
+    """Return whether the audit decides the locality of a model that declares `learning`."""
+    return learning is not None and (learning.local or learning.shared_weights)
 
+
+def load_images() -> ImageArray:
+    """Return the grey `images` of `audit_synapses`."""
+    objects = list(bundled("turntable").objects.values())[:OBJECTS]
+    return np.array([picture.load() for views in objects for picture in views[:VIEWS]])
+
+
+def audit_synapses(create_model: Callable[[], Any], images: ImageArray) -> dict[str, Any]:
+    """Return the worst layer's value for each criterion (None if unmeasured).
+
+    The key "gap" has the reasons why the audit is incomplete, if it is.
     `images` holds `VIEWS` views of each of `OBJECTS` objects. The model first learns them, so
     that the rule is observed in a network that already responds.
     """
@@ -34,9 +47,9 @@ def audit_synapses(create_model: Callable[[], Any], images: ImageArray) -> dict[
     shares, final = _measure_rule(model, images)
     require_same_layers(initial.rates, final.rates)
     undeclared_state = measure_undeclared_state((untrained, model), (initial, final), images)
-    gaps = _list_gaps(initial, final, list(shares))
+    reasons = _list_incomplete_reasons(initial, final, list(shares))
     if undeclared_state is None:
-        gaps.append("The declared weights could not be isolated among the model's attributes.")
+        reasons.append("The declared weights could not be isolated among the model's attributes.")
     source_changes = [
         plasticity.compute_changed_share(
             initial.sources.get(name, np.empty(0)), final.sources[name]
@@ -51,23 +64,25 @@ def audit_synapses(create_model: Callable[[], Any], images: ImageArray) -> dict[
         "postsynaptic": min((share for _, share in shares.values()), default=None),
         "source_change": max(source_changes, default=0.0),
         "undeclared_state": undeclared_state,
-        "gap": " ".join(gaps),
+        "gap": " ".join(reasons),
     }
 
 
-def _list_gaps(initial: ModelSnapshot, final: ModelSnapshot, audited: list[str]) -> list[str]:
-    gaps = [
+def _list_incomplete_reasons(
+    initial: ModelSnapshot, final: ModelSnapshot, audited: list[str]
+) -> list[str]:
+    reasons = [
         f"Layer {n} does not expose its synapses." for n in final.rates if n not in final.weights
     ]
     for name in list_changed_layers(initial.weights, final.weights):
         if name not in audited:
-            gaps.append(
+            reasons.append(
                 f"Layer {name} learns, but its inputs are hidden or too few, or it did not learn "
                 "in the observed episodes."
             )
         elif not plasticity.compute_changed_share(initial.rates[name], final.rates[name]):
-            gaps.append(f"The weights of layer {name} change, but its responses do not.")
-    return gaps if audited else [*gaps, "No synapse was seen to change."]
+            reasons.append(f"The weights of layer {name} change, but its responses do not.")
+    return reasons if audited else [*reasons, "No synapse was seen to change."]
 
 
 class _LayerObserver:
