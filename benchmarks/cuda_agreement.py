@@ -125,6 +125,43 @@ def check_seeded_noise(device: str) -> bool:
     return is_seeded
 
 
+class NoisyLearner(itbench_torch.Learner):
+    batch_size = 16
+
+    def create_module(self) -> nn.Module:
+        module = nn.Sequential(nn.Conv2d(1, 8, 5, 2, 2), nn.BatchNorm2d(8), nn.ReLU())
+        self.optimiser = torch.optim.Adam(module.parameters())
+        self.mean_rate, self.dropout = torch.zeros(8, 1, 1), nn.Dropout()
+        return nn.Sequential(module)
+
+    def update_weights(self, clips: torch.Tensor) -> None:
+        rates = self.dropout(self.module(clips.flatten(0, 1)))
+        self.mean_rate = self.mean_rate.lerp(rates.detach().mean((0, 2, 3))[:, None, None], 0.1)
+        self.optimiser.zero_grad()
+        (rates - self.mean_rate).square().mean().backward()
+        self.optimiser.step()
+
+
+def check_learner(device: str) -> bool:
+    """Return whether training on `device` resumes exactly, and its state transfers to the CPU."""
+    images = itbench.as_images(np.random.default_rng(0).random((48, 256, 256)))
+    experience = itbench.Experience(images, list(np.arange(48).reshape(8, 6)))
+    direct, resumed, on_cpu = (NoisyLearner(0, name) for name in (device, device, "cpu"))
+    direct.train(experience)
+    on_cpu.set_state(direct.get_state())
+    expected = direct.respond(images).values
+    error = abs(on_cpu.respond(images).values - expected).max() / expected.max()
+    resumed.set_state(on_cpu.get_state())
+    for learner in (direct, resumed, on_cpu):
+        learner.train(experience)
+    is_exact = np.array_equal(resumed.respond(images), direct.respond(images))
+    is_exact &= np.array_equal(resumed.synapses()[0].weights, direct.synapses()[0].weights)
+    print(
+        f"a learner on {device} resumes exactly: {is_exact}; on the CPU it differs by {error:.1e}"
+    )
+    return bool(is_exact and error <= RESPONSE_TOLERANCE)
+
+
 def main() -> None:
     device, *conditions = sys.argv[1:] or ["cuda"]
     torch.manual_seed(0)
@@ -137,7 +174,7 @@ def main() -> None:
         ]
     except itbench.InputError as error:
         sys.exit(str(error))
-    sys.exit(0 if all([*results, check_seeded_noise(device)]) else 1)
+    sys.exit(0 if all([*results, check_seeded_noise(device), check_learner(device)]) else 1)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 import itbench
-from itbench_torch import defaults, runtime
+from itbench_torch import defaults, runtime, state
 from itbench_torch.digest import compute_data_digest
 from itbench_torch.heads import find_head
 from itbench_torch.layer_names import (
@@ -32,7 +32,7 @@ from itbench_torch.weights import load_weights
 LayerSteps = dict[str, list[NDArray[np.float32]]]
 """By layer: (image, unit) activations for each call."""
 
-_IMAGE_SHAPE = (256, 256)
+IMAGE_SHAPE = (256, 256)
 
 
 class _LayerSelection(NamedTuple):
@@ -112,6 +112,7 @@ class Network:
 
     _layer_root = ""
     """The submodule to which layer names are relative."""
+    _state_attributes = ("module", "_seed", "_pass_count")
 
     def __init__(
         self,
@@ -165,7 +166,7 @@ class Network:
         """The names of the layers to score as IT. Empty: the last layer."""
         if self._it_request.matches or not self._it_request.names:
             with suppress(itbench.ModelError):  # `respond` raises it
-                return self._select_layers(_IMAGE_SHAPE).it_layers
+                return self._select_layers(IMAGE_SHAPE).it_layers
         return self._it_request.names
 
     def respond(self, images: xr.DataArray) -> xr.DataArray:
@@ -219,6 +220,15 @@ class Network:
         'cpu'
         """
         return runtime.describe_runtime(self._device_module) | self._provenance
+
+    def get_state(self) -> state.State:
+        """Return copies of the module's state, as `itbench_torch.get_state` does."""
+        return state.get_state(self)
+
+    def set_state(self, arrays: Mapping[str, NDArray[Any]], /) -> None:
+        """Load a result of `get_state` into the module; raise ValueError if it does not fit."""
+        state.set_state(self, arrays)
+        vars(self).pop("_device_module", None)
 
     @cached_property
     def _device_module(self) -> nn.Module:
@@ -283,7 +293,7 @@ class Network:
             candidates = [*named, *it_candidates, *self._request.candidates, *head_input]
             first, second = (  # another axis can have the length of one of the batch sizes
                 self._run_forward_pass(
-                    module, _create_probe_images(count, image_shape), dict.fromkeys(candidates, 1)
+                    module, create_probe_images(count, image_shape), dict.fromkeys(candidates, 1)
                 )
                 for count in (1, 2)
             )
@@ -325,7 +335,7 @@ class Network:
     def _find_head_input(self, module: nn.Module, image_shape: tuple[int, ...]) -> list[str]:
         """Return the name of the classifier head's input; nothing if `module` has no head."""
         with self._set_inference_context(module):
-            inputs = self._prepare_inputs(module, _create_probe_images(1, image_shape))
+            inputs = self._prepare_inputs(module, create_probe_images(1, image_shape))
             head = find_head(module, inputs)
         return [f"{head}{INPUT_SUFFIX}"] if head else []
 
@@ -353,8 +363,8 @@ class NamedNetwork(Network):
 
         The environment is part of each cache key, so this covers whatever the module has read.
         """
-        unit_limits = self._select_layers(_IMAGE_SHAPE).unit_limits
-        pixels = _create_probe_images(1, (*_IMAGE_SHAPE, 3) if self.colour else _IMAGE_SHAPE)
+        unit_limits = self._select_layers(IMAGE_SHAPE).unit_limits
+        pixels = create_probe_images(1, (*IMAGE_SHAPE, 3) if self.colour else IMAGE_SHAPE)
         records = self._run_forward_pass(self._device_module, pixels, unit_limits)
         responses = [record.steps for record in records.values()]
         digest = compute_data_digest(self.module, self.preprocess, responses)
@@ -367,7 +377,7 @@ def convert_to_tensor(pixels: NDArray[np.float32]) -> torch.Tensor:
     return images.permute(0, 3, 1, 2) if images.ndim == 4 else images[:, None]
 
 
-def _create_probe_images(count: int, shape: tuple[int, ...]) -> NDArray[np.float32]:
+def create_probe_images(count: int, shape: tuple[int, ...]) -> NDArray[np.float32]:
     return np.random.default_rng(0).random((count, *shape), np.float32)
 
 
