@@ -179,8 +179,8 @@ def _require_replaceable(
             raise InputError(_describe_conflict(path, conflicts[0]))
         if overwrite and _has_content(path):
             raise InputError(
-                f"{path} is not empty, and holds no {output.kind} from itbench for --overwrite to "
-                "replace. Name another --out."
+                f"{path} is not empty, and has no {LISTING_FILE} that lists files for --overwrite "
+                "to replace. Name another --out."
             )
     elif earlier.kind != output.kind:
         raise InputError(

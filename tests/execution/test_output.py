@@ -163,22 +163,14 @@ def test_fault_at_any_rename_restores_earlier_output(out, tmp_path, monkeypatch,
 
 
 @pytest.mark.parametrize(
-    ("source", "kind", "expected"),
-    [
-        ("stored_runs/format-1", OutputKind.RUN, []),
-        (
-            "stored_exports/format-1",
-            OutputKind.EXPORT,
-            ["thumbnail.npy", *(f"learner/000{number}.npy" for number in (1, 2, 3))],
-        ),
-    ],
+    ("source", "kind"), [("stored_runs", OutputKind.RUN), ("stored_exports", OutputKind.EXPORT)]
 )
-def test_format_1_output_is_replaced_without_user_files(tmp_path, source, kind, expected):
-    directory = shutil.copytree(TEST_DIRECTORY / source, tmp_path / "out")
-    user_files = ["responses/mine.nc", "figures/mine.svg", "images/mine.png", "resamples.nc"]
-    write_files(directory, dict.fromkeys(user_files, "user"))
-    publish_files(directory, NEW_FILES, kind)
-    assert set(list_files(directory)) == {*NEW_FILES, *user_files, *expected, LISTING_FILE}
+def test_format_1_output_is_never_replaced(tmp_path, source, kind):
+    directory = shutil.copytree(TEST_DIRECTORY / source / "format-1", tmp_path / "out")
+    expected = list_files(directory)
+    with pytest.raises(InputError, match="is not empty"):
+        publish_files(directory, NEW_FILES, kind)
+    assert list_files(directory) == expected
 
 
 @pytest.mark.parametrize(
