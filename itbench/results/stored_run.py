@@ -21,7 +21,6 @@ from itbench.measures.intervals import Estimate
 from itbench.responses.encoding import encode_netcdf
 from itbench.responses.storage import read_netcdf
 from itbench.results import migrations
-from itbench.results.integrity import find_incomplete_tables, has_final_newline
 from itbench.results.manifest import FORMAT_VERSION, MANIFEST_FILE, Manifest, ResponseRecord
 from itbench.results.neural import NEURAL_TABLES, NeuralResults, load_neural_results
 from itbench.results.tables import CRITERION_KEYS, index_resamples, parse_limit_columns
@@ -121,6 +120,12 @@ class StoredRun:
         return json.dumps(msgspec.to_builtins(self.metadata, enc_hook=str), indent=1)
 
 
+def _has_final_newline(path: Path) -> bool:
+    with path.open("rb") as stream:
+        stream.seek(max(0, path.stat().st_size - 1))
+        return stream.read() == b"\n"
+
+
 def load_stored_run(directory: str | PathLike[str]) -> StoredRun:
     """Open a run of any format version; raise `InputError` if it is incomplete or damaged."""
     directory = Path(directory).expanduser()
@@ -140,9 +145,13 @@ def load_stored_run(directory: str | PathLike[str]) -> StoredRun:
             tables[name] = parse_limit_columns(read_stored_table(path))
             if missing := [column for column in columns if column not in tables[name]]:
                 raise ValueError(f"it lacks {', '.join(missing)}")
-            if not has_final_newline(path):
+            if not _has_final_newline(path):
                 raise ValueError("its last row is truncated")
-        for name in find_incomplete_tables(manifest, tables):
+        if manifest.row_counts:
+            incomplete = [k for k, table in tables.items() if len(table) != manifest.row_counts[k]]
+        else:
+            incomplete = migrations.find_inconsistent_tables(manifest, tables)
+        for name in incomplete:
             path = directory / f"{name}.csv"
             raise ValueError("it does not have the rows that the run wrote")
     except InputError:
