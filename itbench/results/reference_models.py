@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from itbench.core.registry import Registry
-from itbench.core.tables import read_stored_table, write_table
+from itbench.core.tables import read_stored_table
 from itbench.errors import InputError
 from itbench.measures.intervals import Estimate
 from itbench.results.evaluation import evaluate_run
@@ -21,9 +21,7 @@ from itbench.results.stored_run import StoredRun
 from itbench.results.tables import label_resamples
 
 REFERENCE_MODEL_DIRECTORY = Path(__file__).with_name("reference_model_scores")
-_DETAILS_FILE, _NEURAL_FILE, _DEVIATIONS_FILE = "details.csv.gz", "neural.csv", "deviations.npz"
-_DEVIATION_STEP = 2**-12
-"""Neural resamples are rounded to this, which halves their compressed size."""
+DETAILS_FILE, NEURAL_FILE, DEVIATIONS_FILE = "details.csv.gz", "neural.csv", "deviations.npz"
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,16 +33,6 @@ class ReferenceScores:
     neural: pd.DataFrame
     deviations: NDArray[np.float32]
     """(row of `neural`, resample): each bootstrap resample, minus the row's value."""
-
-    def write(self, directory: Path) -> None:
-        """Replace the files in `directory`."""
-        directory.mkdir(parents=True, exist_ok=True)
-        write_table(self.details, directory / _DETAILS_FILE)
-        write_table(self.neural, directory / _NEURAL_FILE)
-        rounded = np.round(self.deviations / _DEVIATION_STEP) * _DEVIATION_STEP
-        np.savez_compressed(directory / _DEVIATIONS_FILE, deviations=rounded.astype(np.float16))
-        content = msgspec.json.format(msgspec.json.encode(self.manifest), indent=1)
-        (directory / MANIFEST_FILE).write_bytes(content + b"\n")
 
     def evaluate(self, conditions: Collection[str]) -> StoredRun:
         """Return the run that these models would have given on `conditions` alone."""
@@ -72,13 +60,13 @@ class ReferenceScores:
 
 
 def read_reference_scores(directory: Path = REFERENCE_MODEL_DIRECTORY) -> ReferenceScores:
-    """Read what `ReferenceScores.write` wrote; raise `InputError` if it is missing or damaged."""
+    """Read what benchmarks/reference_models.py wrote; raise `InputError` if it is damaged."""
     try:
-        with np.load(directory / _DEVIATIONS_FILE) as arrays:
+        with np.load(directory / DEVIATIONS_FILE) as arrays:
             return ReferenceScores(
                 msgspec.json.decode((directory / MANIFEST_FILE).read_bytes(), type=Manifest),
-                read_stored_table(directory / _DETAILS_FILE),
-                read_stored_table(directory / _NEURAL_FILE),
+                read_stored_table(directory / DETAILS_FILE),
+                read_stored_table(directory / NEURAL_FILE),
                 arrays["deviations"].astype(np.float32),
             )
     except Exception as error:  # gzip, zipfile, pandas and msgspec each have their own types

@@ -1,4 +1,6 @@
+import runpy
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +12,6 @@ from itbench.core.registry import Registry
 from itbench.report.reference_models import match_conditions
 from itbench.report.rows import RowGroup
 from itbench.results.reference_models import read_reference_scores
-from itbench.results.reference_updates import extract_scores, merge_scores
 
 REGENERATE = "run benchmarks/reference_models.py"
 
@@ -83,10 +84,12 @@ def test_neural_resamples_give_the_stored_intervals():
 
 
 def test_update_replaces_one_model_and_refuses_other_conditions(scores, matching, run, tmp_path):
+    script = runpy.run_path(Path(__file__).parents[2] / "benchmarks/reference_models.py")
+    extract_scores, merge_scores = script["extract_scores"], script["merge_scores"]
     first = extract_scores(matching, {"cropped-pixels": "old"})
     second = replace(first, details=first.details.assign(value=0.5))
     third = extract_scores(matching, {"cropped-pixels": "new"})
-    merge_scores([first, second, third], ["new", "old"]).write(tmp_path)
+    script["write_scores"](merge_scores([first, second, third], ["new", "old"]), tmp_path)
     merged = read_reference_scores(tmp_path)
     assert list(merged.manifest.models) == ["new", "old"]
     assert set(merged.details.query("model == 'old'").value) == {0.5}
