@@ -183,8 +183,21 @@ class Threshold:
         return min(bounds, key=lambda bound: abs(value - bound))
 
 
+@dataclass(frozen=True, kw_only=True)
+class CriterionOptions:
+    """The keyword fields of a `CriterionSpec`, which a run's manifest stores too."""
+
+    description: str = ""
+    label: str = ""
+    prerequisite: bool = False
+    requires: str = ""
+    scale: float = 1.0
+    needs_margin: bool = False
+    familiar: bool = False
+
+
 @dataclass(frozen=True)
-class CriterionSpec:
+class CriterionSpec(CriterionOptions):
     """One quantity that a property compares with a threshold.
 
     Parameters
@@ -226,14 +239,6 @@ class CriterionSpec:
     condition: str
     estimate: Callable[[Evidence], Estimate]
     threshold: Threshold
-    _: KW_ONLY
-    description: str = ""
-    label: str = ""
-    prerequisite: bool = False
-    requires: str = ""
-    scale: float = 1.0
-    needs_margin: bool = False
-    familiar: bool = False
 
 
 @dataclass(frozen=True)

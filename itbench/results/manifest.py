@@ -1,6 +1,6 @@
 """The typed content of a run's manifest.json."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 from itbench.conditions.plan import SourceRecord
 from itbench.core.condition import Condition
@@ -8,7 +8,7 @@ from itbench.core.names import Extent, Probe
 from itbench.core.neural import hash_recordings
 from itbench.core.protocol import PROTOCOL_VERSION
 from itbench.core.signature import Signature
-from itbench.core.specs import PropertySpec, Threshold
+from itbench.core.specs import CriterionOptions, PropertySpec, Threshold
 from itbench.core.subject import Subject
 
 FORMAT_VERSION = 2
@@ -74,18 +74,11 @@ class MetricRecord:
 
 
 @dataclass(frozen=True)
-class CriterionRecord:
+class CriterionRecord(CriterionOptions):
     """A `CriterionSpec` without its function, so that a report needs no plugin."""
 
     condition: str
     threshold: Threshold
-    description: str
-    label: str
-    prerequisite: bool = False
-    requires: str = ""
-    scale: float = 1.0
-    needs_margin: bool = False
-    familiar: bool = False
 
 
 @dataclass(frozen=True)
@@ -99,20 +92,11 @@ class PropertyRecord:
 
     @classmethod
     def from_spec(cls, spec: PropertySpec) -> "PropertyRecord":
-        criteria = {
-            c.name: CriterionRecord(
-                c.condition,
-                c.threshold,
-                c.description or c.name,
-                c.label or c.name,
-                c.prerequisite,
-                c.requires,
-                c.scale,
-                c.needs_margin,
-                c.familiar,
-            )
-            for c in spec.criteria
-        }
+        criteria = {}
+        for c in spec.criteria:
+            options = {option.name: getattr(c, option.name) for option in fields(CriterionOptions)}
+            options |= {"description": c.description or c.name, "label": c.label or c.name}
+            criteria[c.name] = CriterionRecord(c.condition, c.threshold, **options)
         return cls(spec.question, spec.rule, spec.version, criteria)
 
 

@@ -15,7 +15,9 @@ HALF = Threshold(minimum=0.5)
 
 
 def create_criterion(name, value, threshold=HALF, **options):
-    record = CriterionRecord(name, threshold, f"accuracy across {name}", name, **options)
+    record = CriterionRecord(
+        name, threshold, description=f"accuracy across {name}", label=name, **options
+    )
     status = derive_verdict(None if isnan(value) else threshold.is_met_by(value))
     return CriterionView(name, record, "", value, value, value, threshold, status, None)
 
