@@ -34,7 +34,6 @@ from itbench.results.manifest import (
 )
 from itbench.results.neural import build_neural_results
 from itbench.results.stored_run import RESPONSE_DIRECTORY, TABLES, StoredRun
-from itbench.results.thumbnails import write_thumbnails
 
 _OUTPUT_NAMES = (
     MANIFEST_FILE,
@@ -121,9 +120,9 @@ def _write_results(
     from itbench.report.page import write_report  # matplotlib is slow to import
 
     with context.progress.time_stage("tables"):
-        write_thumbnails(plan, directory)
         neural = build_neural_results(scoring.neural_rows, plan.conditions[0])
         run = evaluate_run(directory, manifest, scoring.details, neural, options.registry)
+        run.write_thumbnails(plan)
         run.write_tables()
     with context.progress.time_stage("report"):
         manifest.failures |= write_report([run], directory, options.registry)

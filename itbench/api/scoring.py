@@ -28,7 +28,7 @@ from itbench.responses.recordings.labels import RecordingOptions
 from itbench.responses.recordings.loading import RECORDING_SUFFIXES, RecordingInput
 from itbench.responses.recordings.source import RecordingSource
 from itbench.responses.source import ResponseSource
-from itbench.results.references import load_references
+from itbench.results.evaluation import load_references
 
 DECLARATIONS = ("local", "shared-weights", "error-signal", "labels")
 

@@ -27,7 +27,7 @@ from itbench.responses.recordings.labels import RecordingOptions
 from itbench.responses.recordings.reader import read_recording
 from itbench.responses.recordings.recording import Recording
 from itbench.responses.recordings.splits import RECORDING_METRICS
-from itbench.results.references import REFERENCE_DIRECTORY
+from itbench.results.evaluation import REFERENCE_DIRECTORY
 from itbench_stimuli import DATASETS, StimulusError, find
 
 

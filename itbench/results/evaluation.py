@@ -1,18 +1,29 @@
-"""Turn a run's scores into its verdicts and tables."""
+"""Turn a run's scores and those of the shipped IT recordings into verdicts and tables."""
 
 from pathlib import Path
 
+import msgspec
 import pandas as pd
 
 from itbench.core.names import Control
 from itbench.core.registry import Registry
+from itbench.core.subject import Subject
+from itbench.core.tables import read_stored_table
 from itbench.properties.evaluation import evaluate_properties
 from itbench.properties.roles import add_fallback_roles
 from itbench.results import tables
 from itbench.results.manifest import Manifest
 from itbench.results.neural import NeuralResults
-from itbench.results.references import load_references
 from itbench.results.stored_run import StoredRun
+
+REFERENCE_DIRECTORY = Path(__file__).with_name("reference_scores")
+
+
+def load_references() -> tuple[dict[str, Subject], pd.DataFrame]:
+    """Return the recordings' subjects by label, and their detailed scores."""
+    content = (REFERENCE_DIRECTORY / "subjects.json").read_bytes()
+    subjects = msgspec.json.decode(content, type=dict[str, Subject])
+    return subjects, read_stored_table(REFERENCE_DIRECTORY / "details.csv")
 
 
 def evaluate_run(

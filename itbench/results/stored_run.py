@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 import pandas as pd
 import xarray as xr
 
-from itbench.core.names import Control
+from itbench.conditions.plan import Plan
+from itbench.core.names import Control, Probe
 from itbench.core.responses import DETAIL_COLUMNS, SCORE_KEYS
 from itbench.core.subject import RowKey
 from itbench.core.tables import read_stored_table, write_table
@@ -24,10 +26,10 @@ from itbench.results import migrations
 from itbench.results.manifest import FORMAT_VERSION, MANIFEST_FILE, Manifest, ResponseRecord
 from itbench.results.neural import NEURAL_TABLES, NeuralResults, load_neural_results
 from itbench.results.tables import CRITERION_KEYS, index_resamples, parse_limit_columns
-from itbench.results.thumbnails import THUMBNAIL_FILE
 
 RESPONSE_DIRECTORY = "responses"
 RESAMPLES_FILE = "resamples.nc"
+THUMBNAIL_FILE = "stimuli.nc"
 TABLES = {
     "card": [*RowKey._fields, "property", "verdict", "value", "low", "high"],
     "criteria": [*CRITERION_KEYS, "source", "value", "low", "high", "threshold", "status"],
@@ -102,6 +104,22 @@ class StoredRun:
         """Return (stimulus_id, y, x): a sample of the first seed's images, at half size."""
         path = self.directory / THUMBNAIL_FILE
         return read_netcdf(path) if path.exists() else None
+
+    def write_thumbnails(self, plan: Plan) -> None:
+        """Write all images of the first two objects, and one training image of each other."""
+        images = {}
+        for condition in (c for c in plan.conditions[0] if not c.recordings):
+            table = condition.table
+            training = table[table.probe == Probe.TRAIN].drop_duplicates("object")
+            first_objects = table[table.object.isin(table.object.unique()[:2])]
+            for key in [*training.stimulus_id, *first_objects.stimulus_id]:
+                images[key] = condition.images[key]
+        if images:
+            full_size = np.array(list(images.values()), np.uint16)
+            half_size = sum(full_size[:, y::2, x::2] for y in (0, 1) for x in (0, 1)) // 4
+            coords, dims = {"stimulus_id": list(images)}, ("stimulus_id", "y", "x")
+            thumbnails = xr.DataArray(np.asarray(half_size, np.uint8), coords, dims, "thumbnails")
+            (self.directory / THUMBNAIL_FILE).write_bytes(encode_netcdf(thumbnails))
 
     def write_tables(self) -> None:
         """Write the tables and the resamples into the run's directory."""

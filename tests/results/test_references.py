@@ -5,7 +5,7 @@ from itbench.core.registry import Registry
 from itbench.properties.evaluation import evaluate_properties
 from itbench.properties.roles import add_fallback_roles
 from itbench.results.derive_references import derive_references
-from itbench.results.references import load_references
+from itbench.results.evaluation import load_references
 from itbench.results.tables import build_criteria_table
 
 
