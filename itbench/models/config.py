@@ -15,7 +15,7 @@ from itbench.core.plugin_files import PluginFile
 from itbench.core.registry import Registry, get_worker_registry
 from itbench.errors import InputError, ModelError, describe_exception
 from itbench.models import adapter
-from itbench.models.copying import deserialize_model, serialize_model
+from itbench.models.copying import deserialise_model, serialise_model
 from itbench.models.parameters import coerce_parameters, parse_model_name
 
 ModelArgument = str | ModelSpec | Model
@@ -38,7 +38,7 @@ class ModelConfig:
     def load_spec(self) -> ModelSpec:
         if self.pickled is not None:
             with adapter.wrap_model_errors("copying the model"):
-                spec: ModelSpec = deserialize_model(self.pickled)
+                spec: ModelSpec = deserialise_model(self.pickled)
             return spec
         return get_worker_registry(self.file).models.get_entry(self.name).spec
 
@@ -83,7 +83,7 @@ def resolve_model(
         return [(config, entry.spec) for config in configs]
     spec = model if isinstance(model, ModelSpec) else _wrap_instance(model)
     try:
-        pickled = serialize_model(spec)
+        pickled = serialise_model(spec)
     except Exception as error:
         raise ModelError(
             f"{spec.name} cannot be copied to a worker: {describe_exception(error)}"

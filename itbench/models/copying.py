@@ -12,7 +12,7 @@ import cloudpickle
 from itbench.models.module_state import collect_module_state, restore_module_state
 
 
-def serialize_model(model: object) -> bytes:
+def serialise_model(model: object) -> bytes:
     """Pickle `model`, with the modules that a worker cannot import pickled by value."""
     with ExitStack() as stack:
         for module in _iter_unimportable_modules():
@@ -22,7 +22,7 @@ def serialize_model(model: object) -> bytes:
     return pickled
 
 
-def deserialize_model(pickled: bytes) -> Any:
+def deserialise_model(pickled: bytes) -> Any:
     """Rebuild the model, and set its modules' attributes to those of the calling process."""
     model, state = cloudpickle.loads(pickled)
     restore_module_state(state)
