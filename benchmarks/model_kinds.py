@@ -24,10 +24,10 @@ from itbench.metrics.time_course import iter_time_course_rows
 from itbench.models.checks import run_checks
 from itbench.models.config import resolve_model
 from itbench.responses.inference import execute_job
-from itbench.responses.recordings.experiments import read_experiment
 from itbench.responses.storage import decode_time_course
 from itbench.responses.tasks import ConditionTask, ModelJob, PresentationSettings
 from itbench.responses.time_course import plan_time_reduction
+from itbench_stimuli import read_experiment
 
 Case = tuple[str, Callable[[], object]]
 IMAGE_COUNT, REPETITION_COUNT = 100, 10

@@ -45,6 +45,8 @@ def run(
     trials: int | None = None,
     neural_window: tuple[float, float] | None = None,
     neural_columns: Mapping[str, str | Sequence[str]] | None = None,
+    neural_select: str | Iterable[str] = (),
+    neural_intervals: str | None = None,
     plugins: PluginPaths = (),
     jobs: int | None = None,
     scheduler: Any = None,
@@ -85,6 +87,10 @@ def run(
         For your own experiment in the `neural` suite: the `window` of `itbench.score`.
     neural_columns : mapping of str to str or sequence of str, optional
         Likewise, its `columns`, such as ``{"image": "picture", "time": "stim_on"}``.
+    neural_select : str or iterable of str, optional
+        Likewise, its `select`.
+    neural_intervals : str, optional
+        Likewise, its `intervals`.
     plugins : path-like or sequence of path-like, optional
         Plugin files to load.
     jobs : int, optional
@@ -129,7 +135,9 @@ def run(
         trial_count=trials and int(trials),
     )
     suite_paths = parse_suite_paths(suites, registry)
-    read_experiment = create_experiment_reader(suite_paths, neural_window, neural_columns)
+    read_experiment = create_experiment_reader(
+        suite_paths, neural_window, neural_columns, neural_select, neural_intervals
+    )
     frames = pretraining.frames if pretraining else None
     inputs = [data, frames, *suite_paths.values(), *(file.path for file in registry.files)]
     options = PipelineOptions(

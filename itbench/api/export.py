@@ -34,6 +34,8 @@ def export_stimuli(
     pretraining: Pretraining | None = None,
     neural_window: tuple[float, float] | None = None,
     neural_columns: Mapping[str, str | Sequence[str]] | None = None,
+    neural_select: str | Iterable[str] = (),
+    neural_intervals: str | None = None,
     plugins: PluginPaths = (),
     overwrite: bool = False,
     progress: bool = True,
@@ -46,7 +48,7 @@ def export_stimuli(
         The output directory.
     suites, conditions, data, objects, seeds, quick, full, pretraining, plugins
         As for `itbench.run`.
-    neural_window, neural_columns
+    neural_window, neural_columns, neural_select, neural_intervals
         As for `itbench.run`.
     overwrite : bool, default False
         Whether to replace an earlier output of the same kind in `out`.
@@ -74,7 +76,9 @@ def export_stimuli(
     extent, seeds = resolve_extent(quick, full, seeds)
     registry, reporter = load_registry(plugins), ProgressReporter(progress)
     suite_paths = parse_suite_paths(suites, registry)
-    read_experiment = create_experiment_reader(suite_paths, neural_window, neural_columns)
+    read_experiment = create_experiment_reader(
+        suite_paths, neural_window, neural_columns, neural_select, neural_intervals
+    )
     frames = pretraining.frames if pretraining else None
     inputs = [path for path in (data, frames, *suite_paths.values()) if path is not None]
     with lock_output_directory(

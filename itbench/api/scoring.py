@@ -12,6 +12,7 @@ from itbench.api.runs import Run
 from itbench.conditions.object_selection import AnyPath
 from itbench.conditions.plan import Plan
 from itbench.core.model import Learning
+from itbench.core.protocol import TRANSFORMS
 from itbench.core.registry import PluginPaths, load_registry
 from itbench.defaults import IMAGE_CONTROLS
 from itbench.errors import InputError, create_unknown_name_error
@@ -21,14 +22,15 @@ from itbench.responses.exports.export import Export
 from itbench.responses.exports.key import is_export, read_export
 from itbench.responses.exports.source import FileSource
 from itbench.responses.model_source import ModelSource
-from itbench.responses.readers.file_names import get_format_suffix, get_stem
+from itbench.responses.readers.errors import convert_stimulus_errors
 from itbench.responses.readers.matrices import READERS
-from itbench.responses.recordings.detection import is_recording
-from itbench.responses.recordings.labels import RecordingOptions
-from itbench.responses.recordings.loading import RECORDING_SUFFIXES, RecordingInput
-from itbench.responses.recordings.source import RecordingSource
+from itbench.responses.recordings.source import RecordingSource, is_recording
 from itbench.responses.source import ResponseSource
+from itbench.responses.time_course import validate_window
 from itbench.results.evaluation import load_references
+from itbench_stimuli.recordings.options import ReadOptions
+from itbench_stimuli.recordings.reader import RECORDING_SUFFIXES, RecordingInput
+from itbench_stimuli.tables import get_format_suffix, get_stem
 
 DECLARATIONS = ("local", "shared-weights", "error-signal", "labels")
 
@@ -50,6 +52,8 @@ def score(
     transform: str | None = None,
     faces: bool = False,
     window: tuple[float, float] | None = None,
+    select: str | Iterable[str] = (),
+    intervals: str | None = None,
     plugins: PluginPaths = (),
     jobs: int | None = None,
     out: AnyPath | None = None,
@@ -86,6 +90,11 @@ def score(
     window : (float, float), optional
         Recordings: the interval of the mean rate, in the unit of the time bins; for NWB, in
         seconds from the trial's start. The default is all bins from time 0, or the whole trial.
+    select : str or iterable of str
+        Recordings: conditions that the units and trials must all meet, such as
+        "quality=good,mua", "neuron!=7" or "start_time<900".
+    intervals : str, optional
+        NWB: the table of image presentations. The default is the one that labels images.
     plugins : path or iterable of path
         Plugin files, whose metrics, properties and figures are included.
     jobs : int, optional
@@ -126,15 +135,19 @@ def score(
     """
     inputs, declaration = _label_sources(source, name), _parse_learning(_to_list(learning))
     paths = {label: path for label, path in inputs.items() if isinstance(path, Path)}
-    roles = {role: _to_list(names) for role, names in (columns or {}).items() if names}
-    recording_options = RecordingOptions(dict(roles), transform, faces, window)
+    if transform not in (None, "none", *TRANSFORMS):
+        raise create_unknown_name_error("transform", str(transform), [*TRANSFORMS, "none"])
+    with convert_stimulus_errors():
+        read_options = ReadOptions.from_arguments(
+            columns, validate_window(window), select, intervals
+        )
     expects_models = bool(stimuli or layers or declaration)
     models = {
         label: path
         for label, path in paths.items()
-        if not is_recording(path, recording_options, expects_models or any(_iter_exports(path)))
+        if not is_recording(path, read_options, expects_models or any(_iter_exports(path)))
     }
-    if len(models) == len(inputs) and recording_options != RecordingOptions():
+    if len(models) == len(inputs) and (read_options != ReadOptions() or transform or faces):
         raise InputError("The options for recordings were given, but no file is a recording.")
     if expects_models and not models:
         raise InputError(
@@ -149,7 +162,7 @@ def score(
     sources: list[ResponseSource] = [
         FileSource(label, models[label], get_export, _to_list(layers), declaration)
         if label in models
-        else RecordingSource(label, data, recording_options)
+        else RecordingSource(label, data, read_options, transform, faces)
         for label, data in inputs.items()
     ]
     registry = load_registry(plugins)

@@ -24,6 +24,8 @@ def export_stimuli(
     pretraining_frames: options.PretrainingFrames = None,
     neural_window: options.NeuralWindow = None,
     neural_column: options.NeuralColumn = None,
+    neural_select: options.NeuralSelect = None,
+    neural_intervals: options.NeuralIntervals = None,
     plugin: options.Plugin = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -47,6 +49,8 @@ def export_stimuli(
         ),
         neural_window=neural_window,
         neural_columns=options.parse_neural_columns(neural_column),
+        neural_select=neural_select or (),
+        neural_intervals=neural_intervals,
         plugins=plugin or (),
         overwrite=overwrite,
     )

@@ -75,6 +75,14 @@ NeuralColumn = Annotated[
         "region or time, or one to average. Repeatable.",
     ),
 ]
+NeuralSelect = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CONDITION", help="For --suite neural=PATH: the --select of 'score'."),
+]
+NeuralIntervals = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="For --suite neural=PATH: the --intervals of 'score'."),
+]
 Plugin = Annotated[
     list[Path] | None, typer.Option(metavar="FILE.py", help="Load a plugin file. Repeatable.")
 ]

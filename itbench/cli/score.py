@@ -56,6 +56,18 @@ Window = Annotated[
         "NWB: seconds from the start of the trial.",
     ),
 ]
+Select = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="CONDITION",
+        help="Recordings: keep the units or trials that meet it, such as 'quality=good,mua', "
+        "'neuron!=7' or 'start_time<900'. Repeatable.",
+    ),
+]
+Intervals = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="NWB: the table of image presentations. [default: trials]"),
+]
 
 
 def score(
@@ -67,6 +79,8 @@ def score(
     transform: Transform = None,
     faces: Faces = False,
     window: Window = None,
+    select: Select = None,
+    intervals: Intervals = None,
     neuron_column: Annotated[
         list[str] | None, _create_column_option("naming the neuron. Repeatable.")
     ] = None,
@@ -122,6 +136,8 @@ def score(
         transform=transform,
         faces=faces,
         window=window,
+        select=select or (),
+        intervals=intervals,
         plugins=plugin or (),
         jobs=jobs,
         out=out,

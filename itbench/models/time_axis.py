@@ -8,6 +8,7 @@ import xarray as xr
 from itbench.core.arrays import TIME_DIMENSION
 from itbench.core.names import TimeUnit
 from itbench.measures.arrays import FloatArray
+from itbench_stimuli.recordings.time_bins import infer_bin_ends
 
 _START_NAME = "time_bin_start"
 _END_NAMES = ("time_bin_stop", "time_bin_end")
@@ -47,13 +48,6 @@ def read_time_axis(array: xr.DataArray) -> TimeAxis:
         raise ValueError("the bins must be distinct, and each must end after its start")
     unit = TimeUnit.MILLISECOND if is_timed else TimeUnit.STEP
     return TimeAxis(starts.tolist(), ends.tolist(), unit.value)
-
-
-def infer_bin_ends(starts: FloatArray) -> FloatArray:
-    """Return the next start after each of two or more; the last bin repeats a duration."""
-    distinct = np.unique(starts)
-    ends = np.append(distinct[1:], 2 * distinct[-1] - distinct[-2])
-    return ends[np.searchsorted(distinct, starts)]
 
 
 def _read_times(array: xr.DataArray, name: str) -> FloatArray:

@@ -23,18 +23,18 @@ from itbench.core.responses import DETAIL_COLUMNS
 from itbench.core.tables import write_table
 from itbench.errors import InputError
 from itbench.metrics.scoring import score_responses
-from itbench.responses.recordings.labels import RecordingOptions
-from itbench.responses.recordings.reader import read_recording
-from itbench.responses.recordings.recording import Recording
+from itbench.responses.recordings.recording import Recording, read_recording
 from itbench.responses.recordings.splits import RECORDING_METRICS
 from itbench.results.evaluation import REFERENCE_DIRECTORY
 from itbench_stimuli import DATASETS, StimulusError, find
+from itbench_stimuli.recordings.options import ReadOptions
 
 
 @dataclass(frozen=True)
 class Reference:
     file: str
-    reading: RecordingOptions
+    transform: str
+    faces: bool
     description: str
     citation: str
 
@@ -42,7 +42,8 @@ class Reference:
 REFERENCES = {
     "it-zhang-desimone": Reference(
         "zhang_desimone_it.csv",
-        RecordingOptions(transform="position"),
+        "position",
+        False,
         "Macaque IT: {neurons} neurons, 7 objects at 3 positions, 100 to 500 ms. Recorded by "
         "Zhang et al. (2011), and shared in E. Meyers's NeuroDecodeR.",
         "@article{zhang2011object,\n"
@@ -55,7 +56,8 @@ REFERENCES = {
     ),
     "it-freiwald-tsao": Reference(
         "freiwald_tsao_am.csv",
-        RecordingOptions(transform="view", faces=True),
+        "view",
+        True,
         "Macaque face patch AM: the {neurons} sites that saw all of 25 people in 8 views, 100 to "
         "400 ms. Recorded by Freiwald & Tsao (2010).",
         "@article{freiwald2010functional,\n"
@@ -97,7 +99,9 @@ def _iter_recordings(
 ) -> Iterator[tuple[str, Recording, dict[str, Any]]]:
     """Yield each reference's label, its recording, and the fields of its subject."""
     for name, reference in REFERENCES.items():
-        recording = read_recording(trial_directory / reference.file, reference.reading)
+        recording = read_recording(
+            trial_directory / reference.file, ReadOptions(), reference.transform, reference.faces
+        )
         (rates,) = recording.layers.values()
         description = reference.description.format(neurons=len(recording.neurons))
         fields = {"description": description, "citation": reference.citation}

@@ -5,9 +5,9 @@ from itbench_stimuli.dataset_spec import DatasetFile, DatasetSpec
 from itbench_stimuli.datasets import DATASETS
 from itbench_stimuli.discovery import find, find_all, open_source
 from itbench_stimuli.download import fetch, lookup_dataset
-from itbench_stimuli.experiments import read_experiment
 from itbench_stimuli.images import GREY, MAX_PIXELS, SIZE, read_image
 from itbench_stimuli.neural import NeuralDataset, NeuralRegion
+from itbench_stimuli.recordings import read_experiment
 from itbench_stimuli.source import (
     Picture,
     Pixels,

@@ -138,14 +138,22 @@ def validate_region(
             f"{origin} has {len(rates)} images: too few images for the folds, which need "
             f"{min_image_count}."
         )
-    if scarce := names[np.isfinite(rates).sum(axis=0) < min_image_count].tolist():
-        raise StimulusError(
-            f"{origin}: neuron {format_names(scarce)} was recorded on too few images for the "
-            f"folds, which need {min_image_count}. Remove it."
-        )
-    ranges = np.nanmax(rates, axis=0) - np.nanmin(rates, axis=0)
-    if constant := names[ranges <= 1e-12 * np.nanmax(np.abs(rates), axis=0)].tolist():
-        raise StimulusError(
-            f"{origin}: neuron {format_names(constant)} has a constant mean rate over the images, "
-            "so no correlation is defined. Remove it."
-        )
+    for reason, mask in find_unscorable_neurons(region, min_image_count).items():
+        neurons = format_names(names[mask].tolist())
+        raise StimulusError(f"{origin}: neuron {neurons} {reason}. Remove it.")
+
+
+def find_unscorable_neurons(
+    region: NeuralRegion, min_image_count: int = MIN_IMAGE_COUNT
+) -> dict[str, NDArray[np.bool_]]:
+    """Return a mask over the neurons for each reason that applies to any of them."""
+    if (rates := region.rates) is None:
+        return {}
+    is_scarce = np.isfinite(rates).sum(axis=0) < min_image_count
+    ranges = np.fmax.reduce(rates) - np.fmin.reduce(rates)
+    is_constant = ~is_scarce & (ranges <= 1e-12 * np.fmax.reduce(np.abs(rates)))
+    masks = {
+        f"was recorded on too few images for the folds, which need {min_image_count}": is_scarce,
+        "has a constant mean rate over the images, so no correlation is defined": is_constant,
+    }
+    return {reason: mask for reason, mask in masks.items() if mask.any()}

@@ -204,6 +204,17 @@ def match_columns(header: Sequence[str], columns: Mapping[str, Sequence[str]]) -
     return indices
 
 
+def get_format_suffix(path: Path) -> str:
+    """Return the suffix in lower case, together with the one before it if it is .gz."""
+    suffix = path.suffix.lower()
+    return Path(path.stem).suffix.lower() + suffix if suffix == ".gz" else suffix
+
+
+def get_stem(path: Path) -> str:
+    """Return the file name without its format suffix."""
+    return path.name[: len(path.name) - len(get_format_suffix(path))]
+
+
 def require_columns(origin: Path | str, header: Sequence[str], columns: ColumnAliases) -> None:
     """Raise `MissingColumnError` unless `header` has all of `columns`."""
     present = match_columns(header, columns)

@@ -6,9 +6,8 @@ import pytest
 import xarray as xr
 
 from itbench import InputError
-from itbench.responses.recordings.assemblies import read_assembly
-from itbench.responses.recordings.labels import RecordingOptions
-from itbench.responses.recordings.reader import read_recording
+from itbench.responses.recordings.recording import read_recording
+from itbench_stimuli.recordings.options import ReadOptions
 
 KEYS = ["cell", "object", "size", "trial"]
 
@@ -23,13 +22,13 @@ def trials():
 @pytest.fixture
 def read_rates(tmp_path):
     def read_file(source, window=None, **columns):
-        options = RecordingOptions(columns, window=window)
+        options = ReadOptions(columns, window=window)
         if isinstance(source, pd.DataFrame):
             source.to_csv(tmp_path / "cells.csv", index=False)
             recording = read_recording(tmp_path / "cells.csv", options)
         else:
             source.to_netcdf(tmp_path / "cells.nc")
-            recording = read_assembly(tmp_path / "cells.nc", options)
+            recording = read_recording(tmp_path / "cells.nc", options)
         return np.hstack(list(recording.layers.values()))
 
     return read_file
@@ -110,10 +109,15 @@ def test_competing_object_columns_need_an_option(trials, read_rates):
 
 
 def test_missing_value_code_is_not_averaged(trials, read_rates):
-    table = trials.assign(rate=trials.rate.mask(trials.index == 3, -999))
-    with pytest.raises(InputError, match=r"line 5.*-999.*--rate-column"):
-        read_rates(table)
-    np.testing.assert_allclose(read_rates(table, rate=["rate"]), compute_means(table), rtol=1e-6)
+    skipped, ambiguous = (
+        trials.assign(rate=trials.rate.mask(trials.index == 3, code)) for code in (-999, -1)
+    )
+    expected = compute_means(trials.drop(index=3))
+    np.testing.assert_allclose(read_rates(skipped, rate=["rate"]), expected, rtol=1e-6)
+    with pytest.raises(InputError, match=r"-1 is the only negative.*--rate-column"):
+        read_rates(ambiguous)
+    rates = read_rates(ambiguous, rate=["rate"])
+    np.testing.assert_allclose(rates, compute_means(ambiguous), rtol=1e-6)
 
 
 def test_psth_table_excludes_prestimulus_bins(trials, read_rates):
@@ -147,7 +151,7 @@ def test_window_accepts_time_bin_stop(trials, read_rates):
 def test_layer_coordinate_splits_an_assembly(trials, tmp_path):
     assembly = build_assembly(trials).assign_coords(layer=("neuroid", ["V4", "IT", "V4"]))
     assembly.expand_dims("time_bin").to_netcdf(tmp_path / "cells.nc")
-    layers = read_assembly(tmp_path / "cells.nc", RecordingOptions()).layers
+    layers = read_recording(tmp_path / "cells.nc", ReadOptions()).layers
     np.testing.assert_allclose(layers["V4"], compute_means(trials)[:, ::2], rtol=1e-6)
 
 

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from itbench import InputError
-from itbench.responses.recordings.experiments import ExperimentOptions, read_experiment
+from itbench_stimuli import StimulusError, read_experiment
 
 TRIALS = 1.0 + np.arange(16 * 3 * 2).reshape(16, 3, 2) % 7
 """(image, neuron, trial)."""
@@ -41,19 +40,18 @@ def write_nwb(directory, image_column="image"):
 def test_nwb_trials_and_window(directory):
     write_nwb(directory)
     np.testing.assert_allclose(read_experiment(directory).regions["IT"].trials, TRIALS)
-    options = ExperimentOptions({"time": ["onset"]}, window=(0, 0.5))
-    dataset = read_experiment(directory, options)
+    dataset = read_experiment(directory, columns={"time": "onset"}, window=(0, 0.5))
     np.testing.assert_allclose(dataset.regions["IT"].trials, 2 * TRIALS)
     assert "0 to 0.5 s after onset. --neural-window" in dataset.notes[0]
-    with pytest.raises(InputError, match="Select one with --neural-column time=NAME"):
-        read_experiment(directory, ExperimentOptions(window=(0, 0.5)))
+    with pytest.raises(StimulusError, match="Select one with --neural-column time=NAME"):
+        read_experiment(directory, window=(0, 0.5))
 
 
 def test_image_column_can_be_named(directory):
     write_nwb(directory, "shown")
-    with pytest.raises(InputError, match="--neural-column image=NAME"):
+    with pytest.raises(StimulusError, match="--neural-column image=NAME"):
         read_experiment(directory)
-    dataset = read_experiment(directory, ExperimentOptions({"image": ["shown"]}))
+    dataset = read_experiment(directory, columns={"image": "shown"})
     assert [picture.name for picture in dataset.pictures] == FILES[:16]
 
 

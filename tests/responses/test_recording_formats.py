@@ -13,11 +13,11 @@ from scipy import io
 
 import itbench
 from itbench import InputError
-from itbench.responses.readers import limits, matlab
-from itbench.responses.recordings import nwb
-from itbench.responses.recordings.detection import is_recording
-from itbench.responses.recordings.labels import RecordingOptions
-from itbench.responses.recordings.reader import read_recording, read_trial_table
+from itbench.responses.recordings.recording import read_recording
+from itbench.responses.recordings.source import is_recording
+from itbench_stimuli.formats import limits
+from itbench_stimuli.recordings import nwb
+from itbench_stimuli.recordings.options import ReadOptions
 
 LABELS = pd.DataFrame(
     product(["car", "cup", "hat"], [1, 2], range(2)), columns=["object", "size", "trial"]
@@ -32,7 +32,7 @@ TRIALS = pd.concat(
 
 
 def read_means(source, window=None, **columns):
-    recording = read_recording(source, RecordingOptions(columns, window=window))
+    recording = read_recording(source, ReadOptions(columns, window=window))
     return np.hstack(list(recording.layers.values()))
 
 
@@ -96,29 +96,9 @@ SOURCE_FACTORIES = {
 
 
 @pytest.mark.parametrize("name", SOURCE_FACTORIES)
-def test_every_source_gives_the_same_means_and_trials(tmp_path, name):
+def test_every_source_gives_the_same_means(tmp_path, name):
     source = SOURCE_FACTORIES[name](tmp_path)
     np.testing.assert_allclose(read_means(source), MEANS)
-    table = read_trial_table(source, RecordingOptions())
-    np.testing.assert_allclose(table.rate, TRIALS.rate)
-    assert table[list(LABELS)].to_dict("list") == TRIALS[list(LABELS)].astype(str).to_dict("list")
-    assert table.groupby(["neuron", "region"]).size().tolist() == [12] * 3
-
-
-def test_trial_table_needs_no_object_and_averages_time_bins():
-    table = TRIALS.assign(file=TRIALS.object + TRIALS["size"].astype(str))
-    table = table.drop(columns=["object", "size"])
-    psth = pd.concat(table.assign(ms=t, rate=table.rate * g) for t, g in [(-1, 9), (0, 1), (1, 3)])
-    with pytest.raises(InputError, match="--time-column 'ms'"):
-        read_trial_table(psth, RecordingOptions())
-    result = read_trial_table(psth, RecordingOptions({"time": ["ms"]}))
-    np.testing.assert_allclose(result.rate, 2 * TRIALS.rate)
-    assert result.file.tolist() == table.file.tolist()
-
-
-def test_trial_table_does_not_merge_neuroids_with_one_name():
-    array = build_array().assign_coords(neuroid_id=("neuroid", ["a", "a", "b"]))
-    assert set(read_trial_table(array, RecordingOptions()).neuron) == {"a", "a #2", "b"}
 
 
 def test_timedelta_bins_are_in_seconds():
@@ -175,21 +155,6 @@ def test_matlab_layouts_give_the_same_means(tmp_path, layout, version):
     np.testing.assert_allclose(read_means(path), MEANS)
 
 
-@pytest.mark.parametrize("other", ["b", "", np.array([[7]], np.uint16), np.array([[True]])])
-def test_cell_array_fast_path_matches_matio(tmp_path, other):
-    cells = np.empty((2, 2), object)
-    for index, cell in enumerate(["a", "t\xeate", "\N{CAT} 1", other]):
-        cells.flat[index] = np.atleast_1d(cell)
-    path = write_mat(tmp_path, {"c": cells, "empty": np.empty((0, 0), object)})
-    loaded = matlab.load_variables(path, ["c", "empty"])
-    actual, expected = (
-        [np.ravel(cell).tolist() for cell in variables["c"].flat]
-        for variables in (loaded, matio.load_from_mat(path))
-    )
-    assert actual == expected
-    assert loaded["empty"].size == 0
-
-
 def test_matlab_struct_array_is_a_table(tmp_path):
     io.savemat(tmp_path / "cells.mat", {"data": TRIALS.astype(object).to_records(index=False)})
     np.testing.assert_allclose(read_means(tmp_path / "cells.mat"), MEANS)
@@ -230,7 +195,7 @@ def test_truncated_file_is_rejected(tmp_path, name):
 
 def test_recordings_are_distinguished_from_model_responses(tmp_path):
     def detect_recording(path):
-        return is_recording(path, RecordingOptions(), has_export=True)
+        return is_recording(path, ReadOptions(), has_export=True)
 
     assert detect_recording(write_gzip(tmp_path))
     assert detect_recording(write_mat(tmp_path, build_vectors(TRIALS)))
@@ -278,7 +243,7 @@ def test_nwb_regions_come_from_electrode_locations(tmp_path):
     for index, location in enumerate(["V4", "IT"]):
         file.add_electrode(group=group, location=location)
         file.add_unit(spike_times=[1.5] * (index + 1), electrodes=[index])
-    layers = read_recording(write_nwb(tmp_path, file), RecordingOptions()).layers
+    layers = read_recording(write_nwb(tmp_path, file), ReadOptions()).layers
     assert {name: rates.max() for name, rates in layers.items()} == {"V4": 0.5, "IT": 1}
 
 

@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import itbench
-from itbench.responses.readers import limits
-from itbench.responses.readers.numbers import parse_numbers
 from itbench.responses.recordings import recording
-from itbench.responses.recordings.assemblies import read_assembly
-from itbench.responses.recordings.labels import RecordingOptions
-from itbench.responses.recordings.reader import read_recording
+from itbench.responses.recordings.recording import read_recording
 from itbench.responses.recordings.splits import iter_splits
+from itbench_stimuli import StimulusError
+from itbench_stimuli.formats import limits
+from itbench_stimuli.formats.cells import parse_numbers
+from itbench_stimuli.recordings.options import ReadOptions
 
 MEANS = np.random.default_rng(0).integers(2, 40, (3 * 4, 5)) + 0.5
 """(object and size, neuron)."""
@@ -32,9 +32,9 @@ def trials():
 
 @pytest.fixture
 def read_csv(tmp_path):
-    def write_and_read(table, options=None, **csv_options):
+    def write_and_read(table, options=None, transform=None, faces=False, **csv_options):
         table.to_csv(tmp_path / "cells.csv", index=False, **csv_options)
-        return read_recording(tmp_path / "cells.csv", options or RecordingOptions())
+        return read_recording(tmp_path / "cells.csv", options or ReadOptions(), transform, faces)
 
     return write_and_read
 
@@ -55,7 +55,7 @@ def assembly(trials):
 def read_netcdf(tmp_path):
     def write_and_read(array, options=None):
         array.to_netcdf(tmp_path / "cells.nc")
-        return read_assembly(tmp_path / "cells.nc", options or RecordingOptions())
+        return read_recording(tmp_path / "cells.nc", options or ReadOptions())
 
     return write_and_read
 
@@ -87,7 +87,7 @@ def test_parse_numbers_round_trips_floats(values):
     [["7", "1,250"], ["0.5", "2,5"], ["7", "1_0"], ["7", "inf"], ["7", "5 kHz"], ["7", "1e99"]],
 )
 def test_invalid_number_is_located(cells):
-    with pytest.raises(itbench.InputError, match=f"cell 1: '{cells[1]}'"):
+    with pytest.raises(StimulusError, match=f"cell 1: '{cells[1]}'"):
         parse_numbers(cells, lambda index: f"cell {index}")
 
 
@@ -134,9 +134,7 @@ def test_options_name_other_columns(trials, read_csv):
     table = trials.rename(columns={"object": "subject", "size": "degrees", "rate": "late"})
     table = table.assign(rate=0, session=table.neuron, neuron="1")
     columns = {"object": ["subject"], "transform": ["degrees"], "rate": ["late"]}
-    result = read_csv(
-        table, RecordingOptions(columns | {"neuron": ["session", "neuron"]}, "view", True)
-    )
+    result = read_csv(table, ReadOptions(columns | {"neuron": ["session", "neuron"]}), "view", True)
     np.testing.assert_allclose(result.layers["neurons"], MEANS)
     assert (result.transform, result.faces, result.neurons[0]) == ("view", True, "n0 / 1")
 
@@ -180,7 +178,7 @@ def test_one_image_of_each_object_is_split_by_trials(trials, read_csv):
     assert (result.transform, result.faces) == (None, False)
     assert "held-out trials" in join_notes(result)
     with pytest.raises(itbench.InputError, match="--transform-column"):
-        read_csv(single, RecordingOptions(transform="view"))
+        read_csv(single, transform="view")
 
 
 @given(st.lists(st.sets(st.sampled_from("abcdefg"), min_size=2), min_size=2, max_size=4))
@@ -215,10 +213,10 @@ def test_time_bins_are_weighted_and_regions_are_separate(assembly, read_netcdf):
     np.testing.assert_allclose(result.layers["IT"], 2 * MEANS[:, ::2], rtol=1e-6)
     assert result.neurons == ["n0", "n2", "n4", "n1", "n3"]
     np.testing.assert_allclose(
-        read_netcdf(bins, RecordingOptions(window=(70, 170))).layers["V4"], MEANS[:, 1::2]
+        read_netcdf(bins, ReadOptions(window=(70, 170))).layers["V4"], MEANS[:, 1::2]
     )
     with pytest.raises(itbench.InputError, match="run from -50 to 220"):
-        read_netcdf(bins, RecordingOptions(window=(0.07, 0.17)))
+        read_netcdf(bins, ReadOptions(window=(0.07, 0.17)))
 
 
 def test_size_unique_to_each_image_is_not_the_transform(assembly, read_netcdf):

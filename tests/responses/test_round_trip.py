@@ -13,7 +13,7 @@ import itbench
 from itbench.conditions.selection import build_plan
 from itbench.responses.exports import model_files
 from itbench.responses.exports.key import read_export
-from itbench.responses.readers import limits
+from itbench_stimuli.formats import limits
 
 SMALL = {"conditions": ["lettering"], "seeds": 1, "progress": False}
 

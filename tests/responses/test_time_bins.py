@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from itbench import InputError
-from itbench.responses.recordings.time_bins import compute_bin_weights
+from itbench_stimuli import StimulusError
+from itbench_stimuli.recordings.time_bins import compute_bin_weights
 
 RATES = np.random.default_rng(0).gamma(1, 10, 40)
 """The true rate in each unit of time."""
@@ -58,5 +58,5 @@ def test_spike_counts_in_unequal_bins_are_summed():
     ],
 )
 def test_undefined_mean_is_refused(bins, window, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(StimulusError, match=message):
         compute_weights(bins, window)

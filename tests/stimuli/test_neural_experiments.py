@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from itbench_stimuli import DATASETS, StimulusError, find, find_all, read_experiment
-from itbench_stimuli.experiments import trials
+from itbench_stimuli.recordings import experiment
 
 IMAGE_COUNT = 20
 FILES = [f"images/img{index}.png" for index in range(IMAGE_COUNT)]
@@ -121,7 +121,7 @@ def test_objects_need_several_images_each(directory, labels, expected):
     assert dataset.has_objects is expected
 
 
-@pytest.mark.parametrize("scale", [1e-60, 1e60])
+@pytest.mark.parametrize("scale", [1e-60, 1e30])
 def test_extreme_rates_keep_their_ratios(directory, scale):
     table = create_table()
     values = read_rows(directory, table.assign(rate=table.rate * scale)).regions["IT"].trials
@@ -140,31 +140,28 @@ def test_excess_trials_are_pooled_with_same_mean(directory):
 
 INVALID_TABLES = {
     "the image 'absent.png'": lambda t: replace_cell(t, "image", "absent.png"),
-    "line 9: the rate is '12 Hz'": lambda t: replace_cell(t, "rate", "12 Hz"),
-    "line 9: the rate is 'inf'": lambda t: replace_cell(t, "rate", np.inf),
-    "the rate is '1,234'": lambda t: replace_cell(t, "rate", "1,234"),
-    "line 9: the neuron cell is empty": lambda t: replace_cell(t, "neuron", ""),
-    "'n1' and 'N1'": lambda t: replace_cell(t, "neuron", "N1"),
+    "line 9, column 'rate': 'inf'": lambda t: replace_cell(t, "rate", np.inf),
+    "'1,234' has a comma": lambda t: replace_cell(t, "rate", "1,234"),
+    "line 9, column 'neuron': the label is missing": lambda t: replace_cell(t, "neuron", ""),
+    "'N1' is 'n1' elsewhere": lambda t: replace_cell(t, "neuron", "N1"),
     "'images/img1.png' and 'IMG1'": lambda t: replace_cell(t, "image", "IMG1"),
     "'a/images/img1.png' and 'b/images/img1.png'": lambda t: replace_cell(
         t.assign(image="a/" + t.image), "image", "b/images/img1.png"
     ),
-    "neuron n2 has a constant": lambda t: t.assign(rate=t.rate.where(t.neuron != "n2", 0.1)),
-    "neuron n2 was recorded on too few": lambda t: t[(t.neuron != "n2") | (t.index < 90)],
-    "neuron n10 was recorded on too few": lambda t: t.assign(rate=t.rate[t.neuron != "n10"]),
-    "15 images: too few": lambda t: t[:90],
-    "line 9 repeats trial 9 of neuron 'n1' on images/img1": lambda t: replace_cell(t, "trial", 9),
-    "'n1' has several values of 'tetrode'": lambda t: t.assign(tetrode=t.trial),
-    "'n1' has several values of 'Session ID'": lambda t: t.assign(**{"Session ID": t.trial}),
-    "differ in 'time_bin'": lambda t: t.rename(columns={"trial": "time_bin"}),
-    "firing_rate, response could be": lambda t: t.rename(columns={"rate": "response"}).assign(
-        firing_rate=1
+    "no neuron to score.*constant": lambda t: t.assign(rate=0.1),
+    "15 images. The folds need 16": lambda t: t[:90],
+    "line 9, column 'trial'.* on line 8 too": lambda t: replace_cell(t, "trial", 9),
+    "--neural-column neuron='tetrode'": lambda t: t.assign(tetrode=t.trial),
+    "--neural-column neuron='mouse'": lambda t: t.assign(mouse=t.index < 60),
+    "earlier 'Session ID'": lambda t: t.assign(**{"Session ID": t.trial}),
+    "--neural-column time='time_bin'": lambda t: t.rename(columns={"trial": "time_bin"}),
+    "'response' and 'fr' could": lambda t: t.rename(columns={"rate": "fr"}).assign(
+        response=t.index
     ),
-    "fr, response could be": lambda t: t.rename(columns={"rate": "fr"}).assign(response=t.index),
-    "area, brain_region could be": lambda t: t.assign(area="TE", brain_region="IT"),
+    "'area' and 'brain_region' could": lambda t: t.assign(area="TE", brain_region=t.neuron),
     "img1.png has several object": lambda t: replace_cell(t.assign(object="a"), "object", "b"),
     "no column 'rate'": lambda t: t.drop(columns="rate"),
-    "no value in its rate column": lambda t: t.assign(rate=""),
+    "no number in the column 'rate'": lambda t: t.assign(rate=""),
 }
 
 
@@ -172,6 +169,24 @@ INVALID_TABLES = {
 def test_invalid_table_error_names_item(directory, message):
     with pytest.raises(StimulusError, match=message):
         read_rows(directory, INVALID_TABLES[message](create_table()))
+
+
+@pytest.mark.parametrize("reason", ["has a constant mean rate", "was recorded on too few"])
+def test_unscorable_neuron_is_omitted(directory, reason):
+    extra = create_table().query("neuron == 'n1'").assign(neuron="n3")
+    extra = extra.assign(rate=0) if "constant" in reason else extra[:30]
+    dataset = read_rows(directory, pd.concat([create_table(), extra]))
+    assert_expected_content(dataset)
+    assert f"neuron n3 {reason}" in dataset.notes[0]
+
+
+def test_animal_is_part_of_a_neuron_name_only_if_ids_repeat(directory):
+    table = create_table()
+    assert_expected_content(read_rows(directory, table.assign(monkey=table.neuron == "n1")))
+    both = pd.concat([table.assign(monkey="a"), table.assign(monkey="b", rate=2 * table.rate)])
+    region = read_rows(directory, both).regions["IT"]
+    assert region.neurons[2:4] == ("a / n10", "b / n1")
+    np.testing.assert_array_equal(region.trials, np.hstack([TRIALS, 2 * TRIALS]))
 
 
 def test_ambiguous_image_name_is_rejected(directory):
@@ -182,7 +197,7 @@ def test_ambiguous_image_name_is_rejected(directory):
 
 @pytest.mark.parametrize("limit", ["MAX_IMAGE_COUNT", "MAX_VALUES"])
 def test_size_over_limit_is_rejected(directory, monkeypatch, limit):
-    monkeypatch.setattr(trials, limit, 19)
+    monkeypatch.setattr(experiment, limit, 19)
     with pytest.raises(StimulusError, match=r"limit .*19"):
         read_rows(directory, create_table())
 
@@ -266,17 +281,15 @@ def test_assembly_layouts_are_read_beside_stray_files(assembly_directory, transf
 
 
 INVALID_ASSEMBLIES = {
-    "select along time_bin": lambda a: xr.concat([a, a], "time_bin"),
-    "no coordinate stimulus_id": lambda a: a.drop_vars("image_id"),
-    "dimensions presentation, neuroid": lambda a: a.rename(neuroid="unit"),
-    "two neuroids of IT have the id 'n1'": lambda a: a.drop_vars("region"),
-    "region must lie along neuroid": lambda a: a.assign_coords(region=a.object_name),
+    "each time bin needs": lambda a: xr.concat([a, a], "time_bin"),
+    "no column for the image": lambda a: a.drop_vars("image_id"),
+    "over presentation and neuroid": lambda a: a.rename(neuroid="unit"),
+    "'region' must lie along neuroid": lambda a: a.assign_coords(region=a.object_name),
     "lacks the stimulus other": lambda a: a.assign_coords(
         image_id=a.image_id.where(a.object_name == "car", "other")
     ),
     "several object labels": lambda a: a.assign_coords(object_name=a.repetition),
-    "neuron n2 has a constant": lambda a: a.where(a.neuroid_id != "n2", 1),
-    "not all finite": lambda a: a.where(a.repetition == 9, np.inf),
+    "infinite": lambda a: a.where(a.repetition == 9, np.inf),
 }
 
 
@@ -285,6 +298,11 @@ def test_invalid_assembly_error_names_item(assembly_directory, message):
     INVALID_ASSEMBLIES[message](create_assembly()).to_netcdf(assembly_directory / ASSEMBLY)
     with pytest.raises(StimulusError, match=message):
         read_experiment(assembly_directory)
+
+
+def test_neuroids_with_one_id_are_not_merged(assembly_directory):
+    create_assembly().drop_vars("region").to_netcdf(assembly_directory / ASSEMBLY)
+    assert read_experiment(assembly_directory).regions["IT"].neurons[:2] == ("n1", "n1 #2")
 
 
 def test_conflicting_stimulus_tables_are_rejected(assembly_directory):

@@ -1,4 +1,4 @@
-"""The size and numeric range of what may be read from a user's file."""
+"""Bring the rates of a user's file into the range of float32."""
 
 from pathlib import Path
 from typing import Any
@@ -8,22 +8,8 @@ from numpy.typing import NDArray
 
 from itbench.errors import InputError
 from itbench.models.adapter import LayerRates
-from itbench.responses.storage import MAX_VALUES
 
-MAX_RECORDED_IMAGES = 6000
-"""The cost of the one-view readout is quadratic in the image count."""
-BYTES_PER_VALUE = 8
-"""Converts `MAX_VALUES` to a limit on decompressed bytes."""
 _MIN_PEAK_EXPONENT = -40
-
-
-def require_readable(origin: Path | str, value_count: int) -> None:
-    """Raise `InputError` if `value_count` exceeds `MAX_VALUES`. Call it before allocating."""
-    if value_count > MAX_VALUES:
-        raise InputError(
-            f"{origin} needs {value_count:,} values, over the limit of {MAX_VALUES:,}. "
-            "Keep a fixed sample of its units."
-        )
 
 
 def convert_to_float32(origin: Path | str, layers: dict[str, NDArray[Any]]) -> LayerRates:

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from itbench.errors import InputError
 from itbench.models.adapter import DEFAULT_LAYER
-from itbench.responses.readers import matlab, netcdf
-from itbench.responses.readers.file_names import get_format_suffix
-from itbench.responses.readers.limits import require_readable
+from itbench.responses.readers.errors import convert_stimulus_errors
 from itbench.responses.readers.matrix_labels import drop_label_vectors, find_image_order
 from itbench.responses.readers.text_matrices import read_text_matrix
 from itbench_stimuli import format_names
-from itbench_stimuli.tables import TABLE_SUFFIXES
+from itbench_stimuli.formats import matlab, netcdf
+from itbench_stimuli.formats.cells import format_cells
+from itbench_stimuli.formats.limits import require_readable
+from itbench_stimuli.tables import TABLE_SUFFIXES, get_format_suffix
 
 Arrays = dict[str, NDArray[Any]]
 """By layer. The images lie along the first axis or the last."""
@@ -26,6 +27,7 @@ _RESPONSE_VARIABLE = "responses"
 _GENERIC_VARIABLES = (_RESPONSE_VARIABLE, "__xarray_dataarray_variable__")
 
 
+@convert_stimulus_errors()
 def read_arrays(path: Path, images: Sequence[int]) -> Arrays:
     """Return the file's arrays of responses to the image numbers `images`."""
     arrays = READERS[get_format_suffix(path)](path, images)
@@ -58,7 +60,7 @@ def _read_netcdf(path: Path, images: Sequence[int]) -> Arrays:
         require_readable(path, sum(map(math.prod, shapes.values())))
         rows = netcdf.get_variables_along(file, "presentation")
         orders = (
-            find_image_order(netcdf.to_text(rows[n]), images)
+            find_image_order(format_cells(rows[n].values), images)
             for n in ("image", "file")
             if n in rows
         )
@@ -82,7 +84,7 @@ def _split_by_layer(path: Path, variable: xr.Variable, layer: xr.Variable | None
         return {}
     if layer.ndim > 1 or layer.dims == ("presentation",):
         raise InputError(f"{path}: 'layer' lies along {layer.dims}, not along one axis of units.")
-    names = netcdf.to_text(layer)
+    names = format_cells(layer.values)
     return {
         name: variable.isel({layer.dims[0]: np.flatnonzero(names == name)}).values
         for name in names.unique()

@@ -14,8 +14,7 @@ from itbench.responses.readers.matrix_labels import (
     drop_label_columns,
     find_image_order,
 )
-from itbench.responses.readers.numbers import MISSING, parse_numbers
-from itbench_stimuli import StimulusError
+from itbench_stimuli.formats.cells import MISSING, parse_numbers
 from itbench_stimuli.tables import read_matrix_rows
 
 _NUMERIC = re.compile(r"[-+\N{MINUS SIGN}]?(?:[\d.,]+(?:e[-+]?\d+)?|nan|inf)\s*", re.IGNORECASE)
@@ -24,10 +23,7 @@ _SAMPLE_ROW_COUNT = 3
 
 def read_text_matrix(path: Path, images: Sequence[int]) -> NDArray[Any]:
     """Return the responses to `images`, which may be the file's rows or its columns."""
-    try:
-        header, rows, text_columns = _parse_rows(path)
-    except StimulusError as error:
-        raise InputError(str(error)) from error
+    header, rows, text_columns = _parse_rows(path)
     if len(rows) > len(images) and _is_enumeration(np.delete(rows[0], list(text_columns))):
         rows, text_columns = rows[1:], {index: cells[1:] for index, cells in text_columns.items()}
     matrix = np.array(rows)

@@ -15,13 +15,20 @@ from itbench.core.names import SubjectKind
 from itbench.core.subject import Subject
 from itbench.errors import InputError
 from itbench.models.adapter import LayerRates
-from itbench.responses.readers.limits import MAX_RECORDED_IMAGES, convert_to_float32
-from itbench.responses.recordings.labels import Layout
+from itbench.responses.readers.errors import convert_stimulus_errors
+from itbench.responses.readers.limits import convert_to_float32
+from itbench.responses.recordings.layout import Layout, infer_layout
 from itbench.responses.recordings.splits import iter_splits
 from itbench.responses.storage import label_responses
 from itbench_stimuli import format_names
+from itbench_stimuli.formats.limits import require_readable
+from itbench_stimuli.recordings.options import ReadOptions
+from itbench_stimuli.recordings.reader import RecordingInput, read_trials
+from itbench_stimuli.recordings.trials import Trials
 
 NO_REGION = "neurons"
+MAX_RECORDED_IMAGES = 6000
+"""The cost of the one-view readout is quadratic in the image count."""
 
 
 @dataclass(frozen=True)
@@ -54,24 +61,50 @@ class Recording:
             yield description, responses.assign_coords(neuroid_id=("neuroid", self.neurons))
 
 
-def index_images(
-    origin: str,
-    objects: pd.Series,
-    layout: Layout,
-    group_keys: list[pd.Series],
-    trial_labels: pd.DataFrame,
-    rates: NDArray[np.float64],
-) -> tuple[NDArray[np.intp], pd.DataFrame]:
-    """Return each trial's row in a sorted table of images, and that table.
+@convert_stimulus_errors()
+def read_recording(
+    source: RecordingInput, options: ReadOptions, transform: str | None = None, faces: bool = False
+) -> Recording:
+    """Return each neuron's mean rate for each image of each object. See `itbench.score`."""
+    trials = read_trials(source, options, "object")
+    object_columns = trials.require_role("object")
+    objects = trials.join_labels(object_columns)
+    layout = infer_layout(trials, objects, transform, faces)
+    trials = trials.check_images([*object_columns, *layout.columns], layout.columns)
+    objects = objects.loc[trials.labels.index]
+    values = _alternate_trials(trials, objects) if layout.values is None else layout.values
+    image_indices, images = _index_images(trials.origin, objects, values.loc[objects.index])
+    require_readable(trials.origin, len(images) * len(trials.neurons))
+    keys = image_indices * len(trials.neurons) + trials.neuron_indices
+    group_means = pd.DataFrame(trials.rates, dtype=np.float64).groupby(keys).mean()
+    means = np.full((len(images), len(trials.neurons)), np.nan)
+    means.flat[np.add.outer(group_means.index.to_numpy(), group_means.columns)] = group_means
+    return _drop_incomplete(trials.origin, means, images, trials.neurons, layout, trials.notes)
 
-    Where an object has one image, alternate trials of it within each of `group_keys` make two.
+
+def _alternate_trials(trials: Trials, objects: pd.Series) -> pd.Series:
+    """Label alternate trials of each object and neuron, independently of their order in the file.
+
+    Without trial labels, the order is a seeded shuffle of the rows sorted by group and rates.
+    Alternating the sorted rows would make the two halves more alike than independent trials are.
     """
-    values = layout.values
-    if values is None:
-        group_codes = np.asarray(objects.groupby([objects, *group_keys]).ngroup(), np.intp)
-        ranks = pd.Series(_order_trials(trial_labels, group_codes, rates), objects.index)
-        positions = ranks.groupby(group_codes).rank(method="dense")
-        values = (positions % 2).map({1: "odd trials", 0: "even trials"})
+    groups = objects.groupby([objects.to_numpy(), trials.neuron_indices]).ngroup().to_numpy()
+    if (ranks := trials.ranks) is None:
+        if trials.time_columns:
+            raise InputError(
+                f"{trials.origin} has time bins and one image of each object, so its trials must "
+                "be labelled. Name their column with --trial-column."
+            )
+        order = np.lexsort([*trials.rates.T, groups])
+        ranks = np.argsort(create_rng("trial order").permutation(order))
+    positions = pd.Series(ranks, objects.index).groupby(groups).rank(method="dense")
+    return (positions % 2).map({1: "odd trials", 0: "even trials"})
+
+
+def _index_images(
+    origin: str, objects: pd.Series, values: pd.Series
+) -> tuple[NDArray[np.intp], pd.DataFrame]:
+    """Return each trial's row in a sorted table of images, and that table."""
     groups = pd.DataFrame({"object": objects, "transform": values}).groupby(["object", "transform"])
     images = groups.size().index.to_frame(index=False)
     for kind, count, limit in (
@@ -86,39 +119,7 @@ def index_images(
     return np.asarray(groups.ngroup(), np.intp), images
 
 
-def _order_trials(
-    labels: pd.DataFrame, group_codes: NDArray[np.intp], rates: NDArray[np.float64]
-) -> NDArray[np.intp]:
-    """Rank rows by their trial `labels`, independently of their order in the file.
-
-    Without labels, the ranks are a seeded shuffle of the rows sorted by group and rates.
-    Alternating the sorted rows would make the two halves more alike than independent trials are.
-    """
-    if labels.columns.empty:
-        order = np.lexsort([*np.atleast_2d(rates.T), group_codes])
-        return np.argsort(create_rng("trial order").permutation(order))
-    return rank_trials(labels)
-
-
-def rank_trials(labels: pd.DataFrame) -> NDArray[np.intp]:
-    """Rank rows by their `labels`: as numbers where possible, and otherwise as strings."""
-    keys = [pd.to_numeric(labels[name], errors="coerce") for name in labels]
-    keys += [labels[name] for name in labels]
-    return np.asarray(labels.groupby(keys, dropna=False).ngroup(), np.intp)
-
-
-def build_trial_table(
-    labels: pd.DataFrame, neurons: pd.DataFrame, rates: NDArray[np.float64], notes: list[str]
-) -> pd.DataFrame:
-    """Join the row-aligned trial `labels`, (name, region) `neurons` and `rates`."""
-    table = labels.reset_index(drop=True).assign(
-        neuron=neurons["name"].to_numpy(), region=neurons["region"].to_numpy(), rate=rates
-    )
-    table.attrs = {"notes": notes}
-    return table
-
-
-def drop_incomplete(
+def _drop_incomplete(
     origin: str,
     means: NDArray[np.floating[Any]],
     images: pd.DataFrame,
@@ -128,7 +129,7 @@ def drop_incomplete(
 ) -> Recording:
     """Drop the images that most neurons lack, then incomplete neurons. No NaN is imputed.
 
-    `means` is (image, neuron), and `neurons` has their name and region.
+    `means` is (image, neuron), and `neurons` has their name and layer.
     """
     notes = [*notes, *layout.notes]
     is_present = ~np.isnan(means)
@@ -162,7 +163,7 @@ def drop_incomplete(
     if means.min() < 0:
         notes.append("some mean rates are negative, and sparseness is defined only for raw rates.")
     notes.append("configuration, cups and locality need other experiments, and are unmeasured.")
-    regions = neurons.groupby("region").indices
+    regions = neurons.groupby(neurons["layer"].replace("", NO_REGION)).indices
     return Recording(
         convert_to_float32(origin, {str(name): means[:, index] for name, index in regions.items()}),
         [name for members in regions.values() for name in neurons.name.iloc[members]],

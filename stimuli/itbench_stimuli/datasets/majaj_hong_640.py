@@ -11,8 +11,8 @@ import numpy as np
 from itbench_stimuli.dataset_spec import DatasetFile
 from itbench_stimuli.datasets.bibtex import format_bibtex
 from itbench_stimuli.datasets.recordings import create_neural_spec, format_github_url
-from itbench_stimuli.experiments.image_files import create_pictures, list_archive_images
 from itbench_stimuli.neural import NeuralDataset, NeuralRegion
+from itbench_stimuli.recordings.image_files import create_pictures, list_archive_images
 from itbench_stimuli.tables import read_table
 
 _OBJECTS = {

@@ -6,8 +6,8 @@ from pathlib import Path
 from itbench_stimuli.dataset_spec import DatasetFile
 from itbench_stimuli.datasets.majaj_hong_640 import BIBTEX, CITATION
 from itbench_stimuli.datasets.recordings import create_neural_spec
-from itbench_stimuli.experiments import read_experiment
 from itbench_stimuli.neural import NeuralDataset
+from itbench_stimuli.recordings import read_experiment
 
 _URL = "https://brainscore-storage.s3.amazonaws.com/brainio-brainscore/"
 _CHECKSUMS = {

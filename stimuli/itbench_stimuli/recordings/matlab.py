@@ -8,20 +8,21 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from itbench.errors import InputError
-from itbench.responses.readers import matlab
-from itbench.responses.recordings.labels import MODEL_HINT, RecordingOptions
-from itbench_stimuli import format_names
+from itbench_stimuli.formats import matlab
+from itbench_stimuli.recordings.options import MODEL_HINT, ReadOptions
+from itbench_stimuli.source import StimulusError, format_names
 
 Fields = dict[str, NDArray[Any]]
 
-_TRIAL_ROLES = ("object", "image", "trial")
+_TRIAL_ROLES = ("object", "image", "trial", "file")
 """A vector with one of these roles has an element for each trial."""
 
 
-def read_matlab_recording(path: Path, options: RecordingOptions) -> pd.DataFrame | xr.Dataset:
+def read_matlab_recording(
+    path: Path, options: ReadOptions, label_role: str
+) -> pd.DataFrame | xr.Dataset:
     """Return a table if the rates are a vector, and a data set if they are a matrix."""
-    fields = _select_fields(path, options)
+    fields = _select_fields(path, options, label_role)
     roles = options.find_columns(list(fields))
     label = next(roles[role][0] for role in _TRIAL_ROLES if role in roles)
     trial_count = fields[label].size
@@ -39,7 +40,7 @@ def read_matlab_recording(path: Path, options: RecordingOptions) -> pd.DataFrame
     for role, names in roles.items():
         for name in names:
             if name not in columns and (role in (*_TRIAL_ROLES, "rate") or fields[name].size > 1):
-                raise InputError(
+                raise StimulusError(
                     f"{path}: {name!r} {fields[name].shape} must have one number or string for "
                     f"each of the {trial_count} elements of {label!r}. The rates may instead be a "
                     "matrix of trials by neurons."
@@ -47,7 +48,7 @@ def read_matlab_recording(path: Path, options: RecordingOptions) -> pd.DataFrame
     return pd.DataFrame(columns)
 
 
-def _select_fields(path: Path, options: RecordingOptions) -> Fields:
+def _select_fields(path: Path, options: ReadOptions, label_role: str) -> Fields:
     """Return the fields of the one struct or table with trial labels, or else the variables."""
     variables = matlab.load_variables(path, matlab.list_variables(path))
     candidates: dict[str, dict[str, Any]] = {"the top level": {}}
@@ -69,12 +70,14 @@ def _select_fields(path: Path, options: RecordingOptions) -> Fields:
     rated = [name for name in labelled if "rate" in options.find_columns(list(candidates[name]))]
     if not labelled:
         names = format_names([name for fields in candidates.values() for name in fields], 20)
-        raise InputError(
+        raise StimulusError(
             f"{path} has no variable, field or column that labels the trials. Name one with "
-            f"--object-column. It has {names or 'no variables'}. {MODEL_HINT}"
+            f"--{label_role}-column. It has {names or 'no variables'}. {MODEL_HINT}"
         )
     if len(selected := rated or labelled) > 1:
-        raise InputError(f"{path} has a recording in each of {format_names(selected)}. Save one.")
+        raise StimulusError(
+            f"{path} has a recording in each of {format_names(selected)}. Save one."
+        )
     return {name: _unwrap_array(value) for name, value in candidates[selected[0]].items()}
 
 
@@ -109,7 +112,7 @@ def _build_dataset(
     first = next(name for name in (*roles.get("rate", ()), *matrices) if name in matrices)
     neuron_count = matrices[first].size // trial_count
     if neuron_count == trial_count:
-        raise InputError(
+        raise StimulusError(
             f"{path}: {first!r} is square, so its axis of trials is ambiguous. Save vectors or a "
             "table with a row for each neuron and trial."
         )
@@ -121,7 +124,7 @@ def _build_dataset(
     }
     for name in (name for names in roles.values() for name in names):
         if name not in coordinates and name not in matrices and fields[name].size > 1:
-            raise InputError(
+            raise StimulusError(
                 f"{path}: {name!r} {fields[name].shape} matches no axis of {first!r} "
                 f"{matrices[first].shape}."
             )

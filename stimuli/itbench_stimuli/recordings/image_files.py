@@ -1,5 +1,6 @@
 """Find the image files that a table of responses names, in a directory or in a zip archive."""
 
+import math
 import os
 import unicodedata
 import zipfile
@@ -69,6 +70,31 @@ class _ArchiveReader:
             return read_image(path, content=content, colour=colour)
         except (*_ARCHIVE_ERRORS, KeyError, NotImplementedError) as error:
             raise StimulusError(f"Cannot read {path}: {error}. Replace the archive.") from error
+
+
+def find_images(path: Path, names: Sequence[str]) -> tuple[Path, dict[str, str]]:
+    """Return the directory of `path`, or else the one archive there, with all `names`' files."""
+    matches, errors = {}, []
+    for root in [path.parent, *list_siblings(path, ".zip")]:
+        files = None
+        try:
+            files = list_image_files(root) if root.is_dir() else list_archive_images(root)
+            matches[root] = match_image_files(names, files, path)
+        except StimulusError as error:
+            errors.append((math.inf if files is None else len(files), str(error)))
+        if path.parent in matches:
+            break
+    if not matches:  # report an unreadable archive, or else the largest collection of images
+        raise StimulusError(max(errors)[1])
+    if len(matches) > 1:
+        archives = format_names([archive.name for archive in matches])
+        raise StimulusError(f"{path}: each of {archives} has its images. Keep only one.")
+    return matches.popitem()
+
+
+def list_siblings(path: Path, suffix: str) -> list[Path]:
+    names = list_file_names(path.parent)
+    return sorted(path.parent / name for name in names if name.lower().endswith(suffix))
 
 
 def match_image_files(names: Iterable[str], files: Sequence[str], origin: Path) -> dict[str, str]:

@@ -5,23 +5,20 @@ import struct
 import warnings
 import zlib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from itbench.errors import InputError
-from itbench.responses.readers.limits import BYTES_PER_VALUE, require_readable
+from itbench_stimuli.formats.limits import BYTES_PER_VALUE, count_values, require_readable
+from itbench_stimuli.source import StimulusError
 
 _NUMERIC_CLASSES = {
     *("double", "single", "logical", "sparse"),
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
 }
 _NUMERIC_CLASSES |= {f"complex {name}" for name in _NUMERIC_CLASSES}
-_TEXT_ATTRIBUTE = b"MATLAB_int_decode"
-"""Marks the integers of a version 7.3 dataset as characters, or as 1-byte logicals."""
 _HEADER_BYTES = 128
 _COMPRESSED_ELEMENT = 15
 _CHUNK_BYTES = 2**16
@@ -52,9 +49,7 @@ def load_variables(path: Path, names: Collection[str]) -> dict[str, Any]:
         # The shape of a cell array, struct or object does not bound the size of its contents.
         if not all(v.is_numeric or v.matlab_class == "char" for v in variables.values()):
             _require_readable_contents(path)
-        loaded = _load_text_cells(path, [n for n in names if variables[n].matlab_class == "cell"])
-        if remaining := [name for name in names if name not in loaded]:
-            loaded |= _import_matio().load_from_mat(path, variable_names=remaining)
+        loaded = _import_matio().load_from_mat(path, variable_names=list(names))
         values = {name: loaded[name] for name in names}
     return {name: v.toarray() if sparse.issparse(v) else v for name, v in values.items()}
 
@@ -72,43 +67,14 @@ def _convert_errors(path: Path) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except InputError:
+    except StimulusError:
         raise
     except Exception as error:
-        raise InputError(f"Cannot read {path} as a MAT-file: {error}") from error
-
-
-def _load_text_cells(path: Path, names: Collection[str]) -> dict[str, Any]:
-    """Load those of the cell arrays `names` that hold only text, if the file is version 7.3.
-
-    Each cell is an HDF5 dataset, which the low-level API reads several times faster than matio.
-    """
-    import h5py
-
-    def read_text(file: h5py.File, reference: h5py.Reference) -> str:
-        cell = h5py.h5r.dereference(reference, file.id)
-        is_text = isinstance(cell, h5py.h5d.DatasetID) and h5py.h5a.exists(cell, _TEXT_ATTRIBUTE)
-        if not is_text or (shape := cell.shape)[1:] != (1,) or cell.get_type().get_size() != 2:
-            raise TypeError("not a character vector")
-        code_units = np.empty(shape, "<u2")
-        cell.read(h5py.h5s.ALL, h5py.h5s.ALL, code_units, h5py.h5t.STD_U16LE)
-        return code_units.tobytes().decode("utf-16-le", errors="replace")
-
-    arrays: dict[str, Any] = {}
-    if h5py.is_hdf5(path):
-        with h5py.File(path) as file:
-            for name in names:
-                references = file[name][()].T
-                with suppress(TypeError):
-                    cells = [read_text(file, reference) for reference in references.flat]
-                    arrays[name] = np.array(cells, object).reshape(references.shape)
-    return arrays
+        raise StimulusError(f"Cannot read {path} as a MAT-file: {error}") from error
 
 
 def _require_readable_contents(path: Path) -> None:
     import h5py
-
-    from itbench.responses.readers.hdf5 import count_values
 
     if h5py.is_hdf5(path):
         with h5py.File(path) as file:

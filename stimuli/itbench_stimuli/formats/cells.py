@@ -1,13 +1,14 @@
-"""Parse numbers in table cells, with decimal commas, units and missing-value markers."""
+"""Convert between numbers and table cells, with decimal commas, units and missing values."""
 
 import re
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from itbench.errors import InputError
+from itbench_stimuli.source import StimulusError
 
 MISSING = {"", "na", "nan", "n/a", "#n/a", "<na>", "null", "none"}
 """In lower case."""
@@ -15,7 +16,7 @@ _NUMBER = re.compile(
     r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?)\s*(?:hz|(?:spikes|spks?|sp)/s(?:ec)?)?", re.ASCII
 )
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_MAX_RATE = float(np.finfo(np.float32).max)
+MAX_RATE = float(np.finfo(np.float32).max)
 
 
 def parse_numbers(
@@ -27,8 +28,8 @@ def parse_numbers(
     """
     codes, distinct = pd.factorize(np.asarray(cells, object))
 
-    def create_error(index: int, reason: str) -> InputError:
-        return InputError(
+    def create_error(index: int, reason: str) -> StimulusError:
+        return StimulusError(
             f"{locate_cell(int(np.argmax(codes == index)))}: {distinct[index][:40]!r} {reason}"
         )
 
@@ -49,6 +50,23 @@ def parse_numbers(
         if all(_THOUSANDS.fullmatch(normalised[index]) for index in commas):
             raise create_error(commas[0], "has an ambiguous comma. Write it as 1234 or 1.234.")
     values = np.array([text.replace(",", ".") for text in normalised], np.float64)
-    if (overflows := np.abs(values) > _MAX_RATE).any():
+    if (overflows := np.abs(values) > MAX_RATE).any():
         raise create_error(int(overflows.argmax()), "is too large for a rate.")
     return values[codes]
+
+
+def format_cells(values: Any) -> pd.Series:
+    """Return a stripped string for each of the 1-D `values`: "" if missing, and "3" for 3.0."""
+    series = pd.Series(np.asarray(values, object), dtype=object)
+    try:
+        codes, distinct = pd.factorize(series)
+    except TypeError:  # Unhashable cells, such as lists.
+        codes, distinct = pd.factorize(series.map(str, na_action="ignore"))
+    return pd.Series(np.array([*map(_format_cell, distinct), ""], object)[codes], dtype=object)
+
+
+def _format_cell(value: object) -> str:
+    if isinstance(value, bytes):
+        return value.decode(errors="replace").strip()
+    text = str(value).strip()
+    return text.removesuffix(".0") if isinstance(value, float | np.floating) else text

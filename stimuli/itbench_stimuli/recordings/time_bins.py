@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from itbench.errors import InputError
-from itbench.models.time_axis import infer_bin_ends
-from itbench.responses.readers.limits import require_readable
-from itbench_stimuli import match_columns
+from itbench_stimuli.formats.limits import require_readable
+from itbench_stimuli.recordings.labels import split_words
+from itbench_stimuli.source import StimulusError
+from itbench_stimuli.tables import match_columns
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -18,7 +19,10 @@ _EDGE_NAMES = {
     "time_bin_start": ("bin_start", "bin_start_ms", "time_start", "t_start"),
     "time_bin_end": ("time_bin_stop", "bin_end", "bin_stop", "bin_end_ms", "time_end", "t_end"),
 }
-_COUNT_NAME = re.compile(r"count|^(n|num)?_?spikes$", re.IGNORECASE)
+_RATE_UNIT = re.compile(r"\b(rates?|hz|fr|per|s|sec|ms)\b")
+_COUNT_UNIT = re.compile(r"count|\b(n|num)?(spikes|spks?)\b")
+_MAX_WIDTH_SECONDS = 5
+"""A wider time bin is taken to be in milliseconds."""
 _EDGE_TOLERANCE = 5e-7
 """Relative to the largest time: edges that differ by float32 rounding are one edge."""
 
@@ -39,25 +43,27 @@ def compute_bin_weights(
     to 1, unless `rate_name` denotes spike counts, which they convert to a count over the window.
     """
     bins, bin_index, counts = np.unique(
-        _complete_bins(origin, times), axis=0, return_inverse=True, return_counts=True
+        complete_bins(origin, times), axis=0, return_inverse=True, return_counts=True
     )
     extent = f"Its bins run from {bins.min():g} to {bins.max():g}"
     usable = np.arange(len(bins)) if window else np.flatnonzero(bins[:, 0] >= 0)
     if not usable.size:
-        raise InputError(f"{origin} has no time bin after 0. {extent}: pass --window START END.")
+        raise StimulusError(f"{origin} has no time bin after 0. {extent}: pass --window START END.")
     low, high = window or (bins[usable].min(), bins[usable].max())
     if not -np.inf < low < high < np.inf:
-        raise InputError(f"--window {low:g} {high:g}: START must be finite and less than END.")
+        raise StimulusError(f"--window {low:g} {high:g}: START must be finite and less than END.")
     edges, edge_index = _merge_edges(np.append(bins[usable], [low, high]))
     starts, ends, (first, last) = edge_index[:-2:2], edge_index[1:-2:2], edge_index[-2:]
     if (starts == ends).any() or first == last:
-        raise InputError(f"{origin}: a time bin or the window is too short to resolve. {extent}.")
+        raise StimulusError(
+            f"{origin}: a time bin or the window is too short to resolve. {extent}."
+        )
 
     opened, closed = (np.bincount(index, minlength=len(edges)) for index in (starts, ends))
     covered = np.cumsum(opened - closed)[:-1] > 0
     in_window = np.isin(np.arange(len(covered)), np.arange(first, last))
     if window and (gaps := np.flatnonzero(in_window & ~covered)).size:
-        raise InputError(
+        raise StimulusError(
             f"{origin} has no time bin from {edges[gaps[0]]:g} to {edges[gaps[0] + 1]:g}. "
             f"{extent}: pass a --window START END that they cover."
         )
@@ -68,17 +74,57 @@ def compute_bin_weights(
         notes.append("the time bins do not tile that interval, so its rates are interpolated.")
     weights = np.zeros(len(bins))
     weights[usable] = solved / solved.sum()
-    if _COUNT_NAME.search(rate_name):
+    if _is_count_name(rate_name):
         weights *= (high - low) / (bins[:, 1] - bins[:, 0])
     return (weights / counts)[bin_index.ravel()], notes
 
 
-def _complete_bins(origin: str, times: Floats) -> Floats:
+def may_be_counts(name: str, values: NDArray[Any], widths: Floats) -> bool:
+    """Whether `values`, in bins of unequal `widths`, may be spike counts. The arrays broadcast.
+
+    They may if `name` says so, or if it gives no unit and they are whole numbers, unless dividing
+    whole numbers by the widths gives them, as for rates in Hz.
+    """
+    if np.allclose(widths, widths.max(), rtol=1e-3, atol=0) or _RATE_UNIT.search(split_words(name)):
+        return False
+    values = np.nan_to_num(values.astype(np.float64))
+    if _is_count_name(name) or (values % 1).any() or not values.any() or values.min() < 0:
+        return _is_count_name(name)
+    seconds = widths / 1000 if widths.max() > _MAX_WIDTH_SECONDS else widths
+    counts = values * seconds
+    return bool(seconds.min() >= 1 or not np.allclose(counts, counts.round(), rtol=1e-4))
+
+
+def reject_unnamed_counts(origin: str, name: str, values: NDArray[Any], times: Floats) -> None:
+    """Refuse `values` that may be counts, which `compute_bin_weights` would take as rates.
+
+    `times` has the (start, end) of the bin of each element along the last axis of `values`.
+    """
+    if not _is_count_name(name) and may_be_counts(name, values, times[:, 1] - times[:, 0]):
+        raise StimulusError(
+            f"{origin}: {name.strip()!r} has whole numbers in time bins of unequal widths, so they "
+            "could be spike counts or rates. Name it 'spike_count' or 'rate'."
+        )
+
+
+def _is_count_name(name: str) -> bool:
+    words = split_words(name)
+    return bool(_COUNT_UNIT.search(words)) and not _RATE_UNIT.search(words)
+
+
+def infer_bin_ends(starts: Floats) -> Floats:
+    """Return the next start after each of two or more; the last bin repeats a duration."""
+    distinct = np.unique(starts)
+    ends = np.append(distinct[1:], 2 * distinct[-1] - distinct[-2])
+    return ends[np.searchsorted(distinct, starts)]
+
+
+def complete_bins(origin: str, times: Floats) -> Floats:
     """Return (bin, 2) edges. Missing ends are inferred from the starts."""
     if times.shape[1] == 1 and len(np.unique(times)) > 1:
         times = np.hstack([times, infer_bin_ends(times)])
     if times.shape[1] != 2 or not np.isfinite(times).all() or (times[:, 0] >= times[:, 1]).any():
-        raise InputError(
+        raise StimulusError(
             f"{origin}: each time bin needs a finite start and a later end. "
             "Name both, in that order, with --time-column."
         )

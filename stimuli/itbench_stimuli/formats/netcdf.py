@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import pandas as pd
 import xarray as xr
 
-from itbench.errors import InputError
-from itbench.responses.readers.limits import require_readable
-from itbench.responses.readers.text import format_cells
+from itbench_stimuli.formats.limits import require_readable
+from itbench_stimuli.source import StimulusError
 
 
 @contextmanager
@@ -21,16 +19,12 @@ def open_netcdf(path: Path) -> Iterator[xr.Dataset]:
         ) as file:
             require_readable(path, max(file.sizes.values(), default=0))
             yield file
-    except InputError:
+    except StimulusError:
         raise
     except (OSError, ValueError, RuntimeError) as error:
-        raise InputError(f"Cannot read {path} as netCDF: {error}") from error
+        raise StimulusError(f"Cannot read {path} as netCDF: {error}") from error
 
 
 def get_variables_along(file: xr.Dataset, dimension: str) -> dict[str, xr.Variable]:
     """Return the coordinates and variables whose only dimension is `dimension`."""
     return {str(name): v for name, v in file.variables.items() if v.dims == (dimension,)}
-
-
-def to_text(variable: xr.Variable) -> pd.Series:
-    return format_cells(variable.values)

@@ -1,0 +1,1 @@
+"""File formats that recordings and models' saved responses share."""
