@@ -80,7 +80,7 @@ def run(
         The size, epochs, motion or frames of every learner's pretraining.
     window : (float, float), optional
         For models with a `time_bin` axis: the start and exclusive end of the time that is averaged,
-        in their steps or milliseconds. Default: all bins.
+        in their steps or milliseconds. Default: all bins from 0.
     trials : int, optional
         How many times a stochastic model is shown each image. Default: 10.
     neural_window : (float, float), optional

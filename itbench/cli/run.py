@@ -23,7 +23,7 @@ Window = Annotated[
     typer.Option(
         metavar="START END",
         help="Models with time bins: the steps or milliseconds to average, up to but excluding "
-        "END. [default: all bins]",
+        "END. [default: all bins from 0]",
     ),
 ]
 Trials = Annotated[

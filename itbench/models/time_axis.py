@@ -8,7 +8,7 @@ import xarray as xr
 from itbench.core.arrays import TIME_DIMENSION
 from itbench.core.names import TimeUnit
 from itbench.measures.arrays import FloatArray
-from itbench_stimuli.recordings.time_bins import infer_bin_ends
+from itbench_stimuli.recordings.time_bins import infer_bin_ends, may_be_counts
 
 _START_NAME = "time_bin_start"
 _END_NAMES = ("time_bin_stop", "time_bin_end")
@@ -46,8 +46,26 @@ def read_time_axis(array: xr.DataArray) -> TimeAxis:
         ends = starts + 1
     if (starts >= ends).any() or len(set(zip(starts, ends, strict=True))) < len(starts):
         raise ValueError("the bins must be distinct, and each must end after its start")
+    _reject_counts(array, ends - starts)
     unit = TimeUnit.MILLISECOND if is_timed else TimeUnit.STEP
     return TimeAxis(starts.tolist(), ends.tolist(), unit.value)
+
+
+def _reject_counts(array: xr.DataArray, widths: FloatArray) -> None:
+    """Refuse a layer that may hold spike counts in bins of unequal `widths`."""
+    if np.allclose(widths, widths[0]) or array.dtype.kind not in "biuf":
+        return
+    name = str(array.attrs.get("units", array.name or ""))
+    has_layers = "layer" in array.coords and array["layer"].ndim == 1
+    for _, layer in array.groupby("layer") if has_layers else [("", array)]:
+        values = layer.transpose(..., TIME_DIMENSION).values
+        is_static = (values == values[..., :1]).all()  # as `layered` repeats a layer without bins
+        if not is_static and may_be_counts(name, values, widths):
+            raise ValueError(
+                "their widths differ, and the values may be spike counts. Divide counts by their "
+                "bins' widths, and give the rates the attribute units='Hz', as with "
+                "responses.assign_attrs(units='Hz')"
+            )
 
 
 def _read_times(array: xr.DataArray, name: str) -> FloatArray:

@@ -38,11 +38,13 @@ class TimeReduction:
 def plan_time_reduction(
     label: str, axis: TimeAxis, window: tuple[float, float] | None
 ) -> TimeReduction:
-    """Without `window`, average all bins. Raise `InputError` if the bins do not cover `window`."""
+    """Without `window`, average the bins from time 0, the stimulus's onset.
+
+    Raise `InputError` if there are none, or if the bins do not cover `window`.
+    """
     bins = np.column_stack([axis.starts, axis.ends])
-    low, high = window or (bins.min(), bins.max())
-    # A recording's default window starts at 0, and a model's at its first bin.
-    weights, (_, *notes) = compute_bin_weights(label, bins if window else bins - low, window, "")
+    weights, (_, *notes) = compute_bin_weights(label, bins, window, "")
+    low, high = window or (bins[bins[:, 0] >= 0].min(), bins[bins[:, 0] >= 0].max())
     is_step = axis.unit == TimeUnit.STEP
     interval = f"steps {low:g} to {high:g} (exclusive)" if is_step else f"{low:g} to {high:g} ms"
     notes.insert(0, f"rates are means over {interval}. --window START END sets the interval.")

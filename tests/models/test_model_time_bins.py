@@ -10,6 +10,7 @@ from itbench.core.responses import DETAIL_COLUMNS
 from itbench.metrics.stage import _score_file
 from itbench.models import adapter
 from itbench.models.time_axis import TimeAxis
+from itbench.responses.readers.matrices import read_arrays
 from itbench.responses.storage import decode_time_course
 from itbench.responses.time_course import plan_time_reduction, select_time_course_units
 
@@ -40,7 +41,7 @@ def get_drive(plan):
     [
         ({}, {None: 7 / 4, (2, 4): 3}),
         ({"time_bin": [4, 3, 2, 1]}, {(1, 2): 4}),
-        (MILLISECONDS, {None: 11 / 5, (50, 200): 10 / 3}),
+        (MILLISECONDS, {None: 11 / 4, (50, 200): 10 / 3}),
     ],
 )
 def test_rates_are_means_over_the_window(present, small_plan, coords, gains):
@@ -51,6 +52,41 @@ def test_rates_are_means_over_the_window(present, small_plan, coords, gains):
         assert (rates[:, :3] == np.float32(128 / 255)).all()
     assert result.subject.window == list(window)
     assert result.subject.time_unit == ("ms" if coords is MILLISECONDS else "step")
+
+
+def test_default_window_starts_at_the_stimulus():
+    reduction = plan_time_reduction("model", TimeAxis([-2, -1, 0, 1], [-1, 0, 1, 2], "step"), None)
+    assert (reduction.window, reduction.window_weights.tolist()) == ([0, 2], [0, 0, 0.5, 0.5])
+    with pytest.raises(itbench.InputError, match="no time bin after 0"):
+        plan_time_reduction("model", TimeAxis([-2], [0], "ms"), None)
+
+
+def test_counts_in_unequal_bins_are_refused():
+    coords = {name: ("time_bin", values) for name, values in MILLISECONDS.items()}
+    values = np.random.default_rng(0).poisson(3, (2, 5, 4))
+    counts = xr.DataArray(values, coords, ("presentation", "neuroid", "time_bin"))
+    hertz = 1000 * counts / (counts.time_bin_stop - counts.time_bin_start)
+    for refused in (
+        itbench.layered({"IT": counts, "V1": counts / 7}),
+        (counts / 7).rename("spikes"),
+    ):
+        with pytest.raises(adapter.ShapeError, match="may be spike counts"):
+            adapter.parse_output(refused, 2)
+    for rates in (hertz, counts.assign_attrs(units="Hz"), counts[..., :3]):
+        assert adapter.parse_output(rates, 2).time_axis.starts[:3] == [-50, 0, 50]
+
+
+def test_saved_responses_are_averaged_from_the_stimulus(tmp_path):
+    drive = np.random.default_rng(0).random((6, 3))
+    coords = {name: ("time_bin", values) for name, values in MILLISECONDS.items()}
+    dims = "presentation", "neuroid", "time_bin"
+    array = xr.DataArray(drive[..., None] * [np.nan, 1, 2, 4], coords, dims, "responses")
+    array.reset_coords().to_netcdf(tmp_path / "rates.nc")
+    (rates,) = read_arrays(tmp_path / "rates.nc", range(1, 7)).values()
+    np.testing.assert_allclose(rates, 11 / 4 * drive)
+    array.round().to_netcdf(tmp_path / "counts.nc")
+    with pytest.raises(itbench.InputError, match="may be spike counts"):
+        read_arrays(tmp_path / "counts.nc", range(1, 7))
 
 
 def test_invalid_windows_are_input_errors(present):

@@ -132,6 +132,22 @@ def test_psth_table_excludes_prestimulus_bins(trials, read_rates):
     np.testing.assert_allclose(rates, 3 * means, rtol=1e-6)
 
 
+@pytest.mark.parametrize("is_table", [False, True])
+def test_counts_in_unequal_bins_are_not_taken_as_rates(trials, read_rates, is_table):
+    def read_bins(name):
+        bins = {"bin_start": [0, 10], "bin_end": [10, 100]}
+        if is_table:
+            table = trials.merge(pd.DataFrame(bins), how="cross")
+            return read_rates(table.rename(columns={"rate": name}), (0, 100))
+        assembly = build_assembly(trials).expand_dims(time_bin=2).rename(name)
+        return read_rates(assembly.assign_coords({k: ("time_bin", v) for k, v in bins.items()}))
+
+    np.testing.assert_allclose(read_bins("spike_count"), 2 * compute_means(trials), rtol=1e-6)
+    np.testing.assert_allclose(read_bins("rate"), compute_means(trials), rtol=1e-6)
+    with pytest.raises(InputError, match="spike counts or rates"):
+        read_bins("response")
+
+
 def test_time_bins_without_times_need_an_option(trials, read_rates):
     assembly = xr.concat([build_assembly(trials), 3 * build_assembly(trials)], "time_bin")
     with pytest.raises(InputError, match="--average-column time_bin"):

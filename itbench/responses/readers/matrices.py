@@ -9,11 +9,14 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from itbench.core.arrays import TIME_DIMENSION
 from itbench.errors import InputError
 from itbench.models.adapter import DEFAULT_LAYER
+from itbench.models.time_axis import read_time_axis
 from itbench.responses.readers.errors import convert_stimulus_errors
 from itbench.responses.readers.matrix_labels import drop_label_vectors, find_image_order
 from itbench.responses.readers.text_matrices import read_text_matrix
+from itbench.responses.time_course import plan_time_reduction
 from itbench_stimuli import format_names
 from itbench_stimuli.formats import matlab, netcdf
 from itbench_stimuli.formats.cells import format_cells
@@ -68,6 +71,8 @@ def _read_netcdf(path: Path, images: Sequence[int]) -> Arrays:
         arrays: Arrays = {}
         for name in shapes:
             variable = file.variables[name].load()
+            if TIME_DIMENSION in variable.dims:
+                variable = _average_time_bins(path, file, name)
             if "presentation" in variable.dims:
                 variable = variable.transpose("presentation", ...)[order]
             layers = _split_by_layer(path, variable, file.variables.get("layer"))
@@ -76,6 +81,21 @@ def _read_netcdf(path: Path, images: Sequence[int]) -> Arrays:
             if not layers:
                 arrays |= _rename_layers({name: variable.values})
         return arrays
+
+
+def _average_time_bins(path: Path, file: xr.Dataset, name: str) -> xr.Variable:
+    """Return the mean of the variable `name` over a model's default window."""
+    labels = [key for key, variable in file.variables.items() if variable.ndim == 1]
+    array = file.set_coords(labels)[name]
+    try:
+        axis = read_time_axis(array)
+    except ValueError as error:
+        raise InputError(f"{path}: {name!r} has invalid time bins: {error}.") from error
+    weights = plan_time_reduction(str(path), axis, None).window_weights
+    variable = array.variable.transpose(..., TIME_DIMENSION)
+    used = np.flatnonzero(weights)
+    means = np.einsum("...b,b->...", variable.values[..., used], weights[used])
+    return xr.Variable(variable.dims[:-1], means)
 
 
 def _split_by_layer(path: Path, variable: xr.Variable, layer: xr.Variable | None) -> Arrays:
