@@ -3,6 +3,7 @@
 import re
 import sys
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +33,15 @@ class RawImage:
         return self.samples.dtype.kind == "f"
 
 
-def read_raw_image(path: Path, image: Image.Image) -> RawImage | None:
-    """Decode the newly opened `image` at full depth, or return None if 8 bits represent it."""
+def read_raw_image(path: Path, image: Image.Image, content: BytesIO | None) -> RawImage | None:
+    """Decode the newly opened `image` at full depth, or return None if 8 bits represent it.
+
+    `content` has the file's bytes, if they are not at `path`.
+    """
+
+    def read_bytes() -> bytes:
+        return content.getvalue() if content else path.read_bytes()
+
     decoder, _, offset, arguments = next(iter(getattr(image, "tile", ())), ("", None, 0, ""))
     raw_mode = arguments if isinstance(arguments, str) else str(arguments and arguments[0])
     tags = getattr(image, "tag_v2", {})
@@ -42,7 +50,8 @@ def read_raw_image(path: Path, image: Image.Image) -> RawImage | None:
         if arguments[-1] != 65535:
             return None
         if image.mode == "RGB":
-            return RawImage(path, _read_ppm_samples(path, image, offset, decoder == "ppm_plain"))
+            raster = read_bytes()[offset:]
+            return RawImage(path, _parse_ppm_samples(raster, image, decoder == "ppm_plain"))
     if image.mode[0] in "IF":
         samples = _load_array(image)
         if image.mode == "I" and tags.get(Tag.SampleFormat, (1,))[0] == 1:
@@ -52,12 +61,12 @@ def read_raw_image(path: Path, image: Image.Image) -> RawImage | None:
     if tags.get(Tag.PlanarConfiguration) == 2 and 16 in tags.get(Tag.BitsPerSample, ()):
         raise ValueError("16-bit colour planes are not supported, only interleaved channels")
     if raw_mode == "LA;16B":
-        pairs = _load_with_raw_mode(path, "RGBA").view(">u2")
+        pairs = _load_with_raw_mode(read_bytes(), "RGBA").view(">u2")
         return RawImage(path, pairs[..., 0], pairs[..., 1])
     if match := re.fullmatch(r"(RGB[AX]?;16)([BLN])", raw_mode):
         # Pillow keeps each sample's high byte. The opposite byte order yields the low byte.
         is_big_endian = match[2] == "B" or (match[2] == "N" and sys.byteorder == "big")
-        low_bytes = _load_with_raw_mode(path, match[1] + ("L" if is_big_endian else "B"))
+        low_bytes = _load_with_raw_mode(read_bytes(), match[1] + ("L" if is_big_endian else "B"))
         samples = _load_array(image).astype(np.uint16) << 8 | low_bytes
         alpha = samples[..., 3] if image.mode == "RGBA" else _get_key_alpha(image, samples)
         return RawImage(path, samples[..., :3], alpha)
@@ -70,8 +79,8 @@ def _load_array(image: Image.Image) -> NDArray[Any]:
     return np.asarray(image)
 
 
-def _load_with_raw_mode(path: Path, raw_mode: str) -> NDArray[Any]:
-    with Image.open(path) as image:
+def _load_with_raw_mode(content: bytes, raw_mode: str) -> NDArray[Any]:
+    with Image.open(BytesIO(content)) as image:
         image.tile = [
             tile._replace(
                 args=(raw_mode, *tile.args[1:]) if isinstance(tile.args, tuple) else raw_mode
@@ -81,13 +90,13 @@ def _load_with_raw_mode(path: Path, raw_mode: str) -> NDArray[Any]:
         return _load_array(image)
 
 
-def _read_ppm_samples(path: Path, image: Image.Image, offset: int, is_plain: bool) -> NDArray[Any]:
+def _parse_ppm_samples(raster: bytes, image: Image.Image, is_plain: bool) -> NDArray[Any]:
     count = image.width * image.height * 3
     if is_plain:
-        tokens = re.sub(rb"#.*", b"", path.read_bytes()[offset:]).split()
+        tokens = re.sub(rb"#.*", b"", raster).split()
         samples = np.array([int(token) for token in tokens[:count]])
     else:
-        samples = np.fromfile(path, ">u2", count, offset=offset)
+        samples = np.frombuffer(raster, ">u2", count)
     return samples.reshape(image.height, image.width, 3)
 
 
@@ -133,15 +142,15 @@ def convert_to_8_bit(image: RawImage, white_level: int) -> Image.Image:
             f"white to {white_level}, so it would lose its grey levels. Save all images with "
             "the same range, or with 8 bits."
         )
-    levels = _quantize_samples(image.samples, white_level)
+    levels = _quantise_samples(image.samples, white_level)
     result = Image.fromarray(255 - levels if image.inverted else levels)
     if image.alpha is not None:
         opaque_level = white_level if int(image.alpha.max()) <= white_level else 65535
-        result.putalpha(Image.fromarray(_quantize_samples(image.alpha, opaque_level)))
+        result.putalpha(Image.fromarray(_quantise_samples(image.alpha, opaque_level)))
     return result
 
 
-def _quantize_samples(samples: NDArray[Any], white_level: int) -> NDArray[np.uint8]:
+def _quantise_samples(samples: NDArray[Any], white_level: int) -> NDArray[np.uint8]:
     if samples.dtype.kind == "f":
         return np.asarray(np.rint(samples * (255 / white_level)), np.uint8)
     return np.asarray(samples >> (white_level.bit_length() - 8), np.uint8)

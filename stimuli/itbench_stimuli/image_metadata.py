@@ -23,13 +23,13 @@ _ANGLE_COLUMN = re.compile(
 _ORDER_COLUMN = re.compile(r"(view|viewpoint|pose|frame|order|sequence)(index|number|id|order)?")
 
 
-def _normalize_name(text: str) -> str:
+def _normalise_name(text: str) -> str:
     return re.sub(r"[\W_]", "", text).casefold()
 
 
 def parse_split_name(name: str) -> bool | None:
     """Return True for a test split's name, False for a training split's, and otherwise None."""
-    return _HELD_OUT.get(_normalize_name(name))
+    return _HELD_OUT.get(_normalise_name(name))
 
 
 def infer_path_split(names: Collection[str]) -> dict[str, bool]:
@@ -48,14 +48,14 @@ def parse_split_columns(table: Path, columns: Columns) -> dict[str, bool]:
     splits = {}
     for column, cells in columns.items():
         flags = {name: parse_split_name(cell) for name, cell in cells.items()}
-        flag_column = parse_split_name(_normalize_name(column).removeprefix("is"))
+        flag_column = parse_split_name(_normalise_name(column).removeprefix("is"))
         if flag_column is not None:
             flags = {
                 name: _BOOLEANS[cell.lower()] == flag_column if cell.lower() in _BOOLEANS else None
                 for name, cell in cells.items()
             }
         elif not (
-            _SPLIT_COLUMN.fullmatch(_normalize_name(column)) or {True, False} <= {*flags.values()}
+            _SPLIT_COLUMN.fullmatch(_normalise_name(column)) or {True, False} <= {*flags.values()}
         ):
             continue
         for name, flag in flags.items():
@@ -83,11 +83,11 @@ def parse_view_columns(
     """Return the files in view order and their angles in degrees; each is empty if not given."""
     orders, angles = {}, {}
     for column, cells in columns.items():
-        is_angle = _ANGLE_COLUMN.fullmatch(_normalize_name(column))
-        is_order = _ORDER_COLUMN.fullmatch(_normalize_name(column))
+        is_angle = _ANGLE_COLUMN.fullmatch(_normalise_name(column))
+        is_order = _ORDER_COLUMN.fullmatch(_normalise_name(column))
         if not (is_angle or is_order) or len(set(cells.values())) == 1:
             continue
-        values = {name: _parse_number(table, column, name, cell) for name, cell in cells.items()}
+        values = {name: parse_number(table, column, name, cell) for name, cell in cells.items()}
         names_by_view = defaultdict(list)
         for name, value in values.items():
             names_by_view[labels[name], value].append(name)
@@ -109,11 +109,12 @@ def parse_view_columns(
     return first, angles
 
 
-def _parse_number(table: Path, column: str, name: str, cell: str) -> float:
+def parse_number(origin: Path | str, column: str, name: str, cell: str) -> float:
+    """Return the number in the `column` cell of the file `name`; accept a decimal comma."""
     text = cell.replace("\N{MINUS SIGN}", "-").replace(",", ".").removesuffix("\N{DEGREE SIGN}")
     if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?", text):
         raise StimulusError(
-            f"{table}: the column {column!r} has {cell!r} for {name}, not a number. "
+            f"{origin}: the column {column!r} has {cell!r} for {name}, not a number. "
             "Correct the cell, or remove the column."
         )
     return float(text)

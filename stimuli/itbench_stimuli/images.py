@@ -1,11 +1,14 @@
 """Decode an image file into the benchmark's square frame, in grey or in colour."""
 
 import warnings
-from collections.abc import Iterator
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from io import BytesIO
+from lzma import LZMAError
 from pathlib import Path
 from typing import Protocol
 
@@ -18,13 +21,15 @@ from itbench_stimuli.bit_depth import (
     measure_peak,
     read_raw_image,
 )
-from itbench_stimuli.source import Pixels, StimulusError
+from itbench_stimuli.source import Picture, Pixels, StimulusError
 
 SIZE = 256
 GREY = 128
 MAX_PIXELS = 64_000_000
 
 _FORMATS = ("PNG", "JPEG", "PPM", "TIFF", "BMP", "GIF", "WEBP")
+_MAX_MEMBER_BYTES = 200_000_000
+ARCHIVE_ERRORS = (zipfile.BadZipFile, OSError, RuntimeError, EOFError, zlib.error, LZMAError)
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ class SourceScale:
     """One white level for all images of a source, which preserves contrasts between them."""
 
     directory: Path
+    """A directory, or a zip archive."""
     names: tuple[str, ...] = field(hash=False, repr=False)
 
     @cached_property
@@ -41,10 +47,26 @@ class SourceScale:
         for name in self.names:
             path = self.directory / name
             # An invalid file is reported when a condition loads it.
-            with suppress(StimulusError), _open_image(path) as image:
-                if raw := read_raw_image(path, image):
-                    peaks[raw.is_float] = max(peaks[raw.is_float], measure_peak(raw))
+            with suppress(StimulusError):
+                content = self.read_member(path)
+                with _open_image(path, content) as image:
+                    if raw := read_raw_image(path, image, content):
+                        peaks[raw.is_float] = max(peaks[raw.is_float], measure_peak(raw))
         return peaks
+
+    @cached_property
+    def _archive(self) -> zipfile.ZipFile | None:
+        return zipfile.ZipFile(self.directory) if self.directory.is_file() else None
+
+    def read_member(self, path: Path) -> BytesIO | None:
+        """Return the bytes of `path` if `directory` is an archive, and otherwise None."""
+        try:
+            if self._archive is None:
+                return None
+            with self._archive.open(path.relative_to(self.directory).as_posix()) as member:
+                return BytesIO(member.read(_MAX_MEMBER_BYTES))
+        except (*ARCHIVE_ERRORS, KeyError) as error:
+            raise StimulusError(f"Cannot read {path}: {error}. Replace the archive.") from error
 
 
 class ImageReader(Protocol):
@@ -69,12 +91,19 @@ class ScaledReader:
         return self.reader(path, self.scale, colour=True)
 
 
+def create_pictures(root: Path, objects_by_file: Mapping[str, str]) -> tuple[Picture, ...]:
+    """Return a picture for each file below `root`, a directory or zip archive, on one scale."""
+    reader = ScaledReader(read_image, SourceScale(root, tuple(objects_by_file)))
+    return tuple(Picture(label, name, root, reader) for name, label in objects_by_file.items())
+
+
 def decode_image(
     path: Path, scale: SourceScale | None = None, content: BytesIO | None = None
 ) -> Image.Image:
     """Return the first frame, upright and in 8 bits. `scale` defaults to that of this file."""
+    content = content or (scale.read_member(path) if scale else None)
     with _open_image(path, content) as image:
-        if raw := read_raw_image(path, image):
+        if raw := read_raw_image(path, image, content):
             peak = max(measure_peak(raw), scale.peaks[raw.is_float] if scale else 0)
             return convert_to_8_bit(raw, infer_white_level(peak, raw.is_float))
         if image.mode == "I":  # a PGM that Pillow has scaled from its maxval to 65535

@@ -1,20 +1,22 @@
-"""Users' own images: a directory for each object, or a table of files and labels."""
+"""Users' own images: a directory for each object or episode, or a table of their files."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 from itbench_stimuli.directories import list_file_names, list_subdirectories
 from itbench_stimuli.image_metadata import (
-    Columns,
     infer_path_split,
+    parse_number,
     parse_split_columns,
     parse_split_name,
     parse_view_columns,
 )
-from itbench_stimuli.images import ScaledReader, SourceScale, read_image
+from itbench_stimuli.images import create_pictures
 from itbench_stimuli.source import (
     Picture,
     Source,
@@ -30,10 +32,11 @@ _IMAGE_SUFFIXES = {
     *(".pgm", ".ppm", ".pbm", ".pnm"),
 }
 FILE_COLUMN_NAMES = ("filename", "file name", "filepath", "file path", "path", "image")
-_COLUMN_ALIASES = {
-    "file": FILE_COLUMN_NAMES,
+_GROUP_COLUMN_NAMES = {
     "label": ("object", "class", "category", "identity", "person"),
+    "episode": ("sequence", "clip", "video"),
 }
+_FRAME_COLUMN_NAMES = ("frame number", "frame index", "frame id", "frame order", "order")
 _CREDIT = "The user's own images"
 
 
@@ -70,12 +73,11 @@ def read_image_directories(directory: str | os.PathLike[str], is_rotation: bool 
     """
     root = Path(directory)
     subdirectories = list_subdirectories(root)
-    if (
-        len(subdirectories) == 1
-        and list_subdirectories(subdirectories[0])
-        and not any(map(is_image_name, list_file_names(subdirectories[0])))
-    ):
-        return read_image_directories(subdirectories[0], is_rotation)
+    # An extracted archive often adds one enclosing directory, which may hold stray images.
+    if len(subdirectories) == 1 and (children := list_subdirectories(subdirectories[0])):
+        count = _count_images(subdirectories[0])
+        if not count or sum(map(_count_images, children)) > count:
+            return read_image_directories(subdirectories[0], is_rotation)
     groups: dict[str, list[str]] = {}
     skipped = [name for name in list_file_names(root) if is_image_name(name)]
     if split_directories := [
@@ -102,7 +104,7 @@ def read_image_directories(directory: str | os.PathLike[str], is_rotation: bool 
     if not groups:
         raise StimulusError(
             f"{root} has no subdirectories with PNG, JPEG, TIFF, BMP, GIF, WebP or PGM images. "
-            "Use one directory for each object, or a CSV with the columns file and label."
+            "Use one directory for each object or episode, or a CSV of files."
         )
     name = root.resolve().name
     notes = []
@@ -117,6 +119,10 @@ def read_image_directories(directory: str | os.PathLike[str], is_rotation: bool 
     return Source(name, pictures, credit=_CREDIT, notes=tuple(notes), incomplete=incomplete)
 
 
+def _count_images(directory: Path) -> int:
+    return sum(map(is_image_name, list_file_names(directory)))
+
+
 def _find_split_directories(directory: Path) -> list[Path]:
     """Return the training and test subdirectories, if `directory` has both."""
     flags = {path: parse_split_name(path.name) for path in list_subdirectories(directory)}
@@ -127,68 +133,86 @@ def _find_split_directories(directory: Path) -> list[Path]:
 
 def read_image_table(table: Path, is_rotation: bool = False) -> Source:
     """Read a table of labels and image paths, which are relative to the table's directory."""
-    if is_image_name(table.name):
-        raise StimulusError(f"{table} is one image, not a directory of objects or a CSV of files.")
-    rows = read_table(table, _COLUMN_ALIASES)
+    rows, extra_columns = _read_file_table(table, "label")
     groups = defaultdict(list)
     line_by_path: dict[Path, int] = {}
-    labels: dict[str, str] = {}
-    for line, file, label in zip(rows.index, rows["file"], rows["label"], strict=True):
-        location = f"{table}, line {line}"
-        if not file or not label:
-            raise StimulusError(f"{location}: the {'label' if file else 'file'} cell is empty.")
-        if any(unicodedata.category(c) == "Cc" for c in label):
-            raise StimulusError(f"{location}: the label {label!r} has a control character.")
-        name = PureWindowsPath(file).as_posix()
-        path = table.parent / name
-        if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on an overlong name)
+    for line, (name, label) in rows.items():
+        if (first_line := line_by_path.setdefault((table.parent / name).resolve(), line)) != line:
             raise StimulusError(
-                f"{location}: there is no file {path}. Paths are relative to the table."
+                f"{table}, line {line}: {name} is on line {first_line} too. List it once."
             )
-        if (first_line := line_by_path.setdefault(path.resolve(), line)) != line:
-            raise StimulusError(f"{location}: {file} is on line {first_line} too. List it once.")
-        labels[name] = unicodedata.normalize("NFC", label)
-        groups[labels[name]].append(name)
-    spellings: dict[str, str] = {}
-    for label in groups:
-        if (other := spellings.setdefault(label.casefold(), label)) != label:
-            raise StimulusError(
-                f"{table}: the labels {other!r} and {label!r} differ only in letter case. "
-                "Use identical labels for one object, and distinct labels otherwise."
-            )
-    columns = _read_extra_columns(table, rows.attrs["header"], list(labels))
-    _reject_ambiguous_column(table, "label", rows.attrs["header"], list(rows["label"]), columns)
+        groups[label].append(name)
+    labels = dict(rows.values())
+    columns = {key: dict(zip(labels, cells, strict=True)) for key, cells in extra_columns.items()}
     held_out = parse_split_columns(table, columns)
     order, angles = parse_view_columns(table, columns, labels) if is_rotation else ([], {})
     pictures = _create_pictures(table.parent, groups, is_rotation, held_out, order, angles)
     return Source(table.name, pictures, credit=_CREDIT)
 
 
-def _reject_ambiguous_column(
-    table: Path, role: str, header: Sequence[str], cells: Sequence[str], columns: Columns
-) -> None:
-    """Raise if no column is named `role`, and two of its aliases group the rows differently."""
-    if match_columns(header, {role: ()}):
-        return
-    for column, values in columns.items():
-        pair_count = len(set(zip(cells, values.values(), strict=True)))
-        is_equivalent = pair_count == len(set(cells)) == len(set(values.values()))
-        if match_columns([column], {role: _COLUMN_ALIASES[role]}) and not is_equivalent:
-            selected = header[match_columns(header, _COLUMN_ALIASES)[role]]
+def read_episode_table(table: Path) -> Source:
+    """Read a table of episodes and image paths, in the order of `frame`, or else of the rows."""
+    rows, extra_columns = _read_file_table(table, "episode")
+    column_index = match_columns(list(extra_columns), {"frame": _FRAME_COLUMN_NAMES}).get("frame")
+    cells = map(str, rows) if column_index is None else [*extra_columns.values()][column_index]
+    pictures = {p.name: p for p in create_pictures(table.parent, dict(rows.values()))}
+    episodes: dict[str, dict[float, Picture]] = defaultdict(dict)
+    for (line, (name, episode)), cell in zip(rows.items(), cells, strict=True):
+        location = f"{table}, line {line}"
+        if (frame := parse_number(location, "frame", name, cell)) in episodes[episode]:
+            raise StimulusError(f"{location}: episode {episode!r} already has frame {cell}.")
+        episodes[episode][frame] = pictures[name]
+    ordered = {
+        name: tuple(episodes[name][frame] for frame in sorted(episodes[name]))
+        for name in sorted(episodes, key=get_natural_sort_key)
+    }
+    return Source(table.name, ordered, credit=_CREDIT)
+
+
+def _read_file_table(
+    table: Path, role: str
+) -> tuple[dict[int, tuple[str, str]], dict[str, list[str]]]:
+    """Return each line's file and its cell in the column `role`, and the other named columns."""
+    if is_image_name(table.name):
+        raise StimulusError(f"{table} is one image, not a directory of images or a CSV of files.")
+    aliases = {"file": FILE_COLUMN_NAMES, role: _GROUP_COLUMN_NAMES[role]}
+    header = read_table(table, aliases).attrs["header"]
+    indices = match_columns(header, aliases)
+    extra = {name: () for i, name in enumerate(header) if name and i not in indices.values()}
+    cells = read_table(table, aliases, extra)
+    rows = {}
+    spellings: dict[str, str] = {}
+    for line, file, cell in zip(cells.index, cells["file"], cells[role], strict=True):
+        location = f"{table}, line {line}"
+        if not file or not cell:
+            raise StimulusError(f"{location}: the {role if file else 'file'} cell is empty.")
+        if any(unicodedata.category(character) == "Cc" for character in cell):
+            raise StimulusError(f"{location}: the {role} {cell!r} has a control character.")
+        group = unicodedata.normalize("NFC", cell)
+        key = re.sub(r" |\.$", "", unicodedata.normalize("NFKC", group).casefold())
+        if (other := spellings.setdefault(key, group)) != group:
             raise StimulusError(
-                f"{table}: the columns {selected!r} and {column!r} could both be the {role}. "
-                f"Rename the intended one to {role!r}."
+                f"{location}: the {role}s {other!r} and {group!r} differ only in letter case, "
+                "spacing, character width or a final period. Use identical or distinct names."
             )
-
-
-def _read_extra_columns(table: Path, header: Sequence[str], names: Sequence[str]) -> Columns:
-    """Read every named column other than file and label. `names` has the file of each row."""
-    used_indices = match_columns(header, _COLUMN_ALIASES).values()
-    extra = {name: () for index, name in enumerate(header) if name and index not in used_indices}
-    if not extra:
-        return {}
-    rows = read_table(table, _COLUMN_ALIASES, extra)
-    return {column: dict(zip(names, rows[column], strict=True)) for column in extra}
+        name = PureWindowsPath(file).as_posix()
+        path = table.parent / name
+        if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on an overlong name)
+            raise StimulusError(
+                f"{location}: there is no file {path}. Paths are relative to the table."
+            )
+        rows[line] = name, group
+    columns = {column: list(cells[column]) for column in extra}
+    # Without a column named `role`, two of its aliases must not group the rows differently.
+    for column, values in {} if match_columns(header, {role: ()}) else columns.items():
+        pair_count = len(set(zip(cells[role], values, strict=True)))
+        is_equivalent = pair_count == len(set(cells[role])) == len(set(values))
+        if match_columns([column], {role: aliases[role]}) and not is_equivalent:
+            raise StimulusError(
+                f"{table}: the columns {header[indices[role]]!r} and {column!r} could both be "
+                f"the {role}. Rename the intended one to {role!r}."
+            )
+    return rows, columns
 
 
 def is_image_name(name: str) -> bool:
@@ -204,9 +228,9 @@ def _create_pictures(
     angles: Mapping[str, float],
 ) -> dict[str, tuple[Picture, ...]]:
     """A non-empty `held_out` or `order` overrides what the file paths imply."""
-    all_names = tuple(sorted(name for names in groups.values() for name in names))
-    reader = ScaledReader(read_image, SourceScale(root, all_names))
-    held_out = held_out or infer_path_split(all_names)
+    labels = {name: label for label, names in groups.items() for name in names}
+    pictures = dict(zip(labels, create_pictures(root, labels), strict=True))
+    held_out = held_out or infer_path_split(labels)
     ranks = {name: rank for rank, name in enumerate(order)}
     objects = {}
     for label in sorted(groups, key=get_natural_sort_key):
@@ -215,7 +239,7 @@ def _create_pictures(
         else:
             names = _sort_names(groups[label], is_rotation, has_split=bool(held_out))
         objects[label] = tuple(
-            Picture(label, name, root, reader, angles.get(name), held_out=held_out.get(name))
+            replace(pictures[name], value=angles.get(name), held_out=held_out.get(name))
             for name in names
         )
     return objects
