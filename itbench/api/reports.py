@@ -1,12 +1,14 @@
 """`itbench.merge_runs` and `itbench.Report`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
+from itbench.core.hashing import compute_digest
 from itbench.core.registry import PluginPaths, load_registry
 from itbench.errors import InputError
 from itbench.report import differences
@@ -172,13 +174,28 @@ def merge_runs(
 
 
 def _load_distinct_runs(sources: Iterable[RunSource]) -> list[StoredRun]:
-    runs: dict[Path, StoredRun] = {}
+    runs: dict[tuple[Path, str], StoredRun] = {}
     for source in sources:
         if not isinstance(source, StoredRun | str | PathLike):
             raise InputError(f"runs must hold Run objects or paths, not {type(source).__name__}.")
-        run = source if isinstance(source, StoredRun) else load_stored_run(source)
-        runs.setdefault(run.directory.resolve(), run)
+        run = (
+            _drop_stale_files(source) if isinstance(source, StoredRun) else load_stored_run(source)
+        )
+        runs.setdefault((run.directory.resolve(), _identify_run(run)), run)
     return list(runs.values())
+
+
+def _identify_run(run: StoredRun) -> str:
+    """Distinguish successive runs in one directory, even if they finished within a second."""
+    return compute_digest(run.metadata.created, list(run.metadata.models), run.metadata.timings)
+
+
+def _drop_stale_files(run: StoredRun) -> StoredRun:
+    """Return `run` without its response files, if its directory now holds another run's."""
+    with suppress(InputError):
+        if _identify_run(load_stored_run(run.directory)) == _identify_run(run):
+            return run
+    return replace(run, metadata=replace(run.metadata, responses=[]))
 
 
 def _to_list(values: str | Iterable[str]) -> list[str]:

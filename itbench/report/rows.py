@@ -1,6 +1,6 @@
 """One run's card as rows and cells. Verdicts and values are the stored ones, never recomputed."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
@@ -221,6 +221,13 @@ class Row:
     def curves(self) -> pd.DataFrame:
         return self.details[self.details.x.notna()]
 
+    @cached_property
+    def design(self) -> Hashable:
+        """Equal for rows that had the same protocol, extent, images and recordings."""
+        manifest = self.run.metadata
+        digests = frozenset(c.hashes[0] + c.recordings_digest for c in manifest.conditions.values())
+        return manifest.protocol_version, manifest.settings.extent, digests
+
     def is_comparable(self, criterion: CriterionView | None) -> bool:
         """Return whether `criterion` has a value, and the criterion that it requires is met."""
         if criterion is None or isnan(criterion.value):
@@ -268,6 +275,35 @@ def iter_rows(run: StoredRun, properties: Sequence[str], tag: str = "") -> Itera
     for key, row_cells in cells.items():
         details = run.details.iloc[detail_indices.get(key, [])]
         yield Row(run, key, dict.fromkeys(properties, absent) | row_cells, details, tag)
+
+
+def split_into_curves(
+    rows: Iterable[Row], get_x: Callable[[Row], Hashable], identify: Callable[[Subject], Hashable]
+) -> list[list[Row]]:
+    """Split `rows`, whose names differ only in `get_x`, into curves of one model each.
+
+    Equal names do not show that two runs had the same model. Their rows share a curve only if the
+    design, description, pretraining and `identify` agree, and no x occurs in two of them.
+    """
+    by_run: dict[StoredRun, list[Row]] = {}
+    for row in rows:
+        by_run.setdefault(row.run, []).append(row)
+    by_identity: dict[Hashable, list[list[Row]]] = {}
+    for group in by_run.values():
+        subjects = [row.subject for row in group]
+        models = frozenset((s.description, repr(s.pretraining), identify(s)) for s in subjects)
+        by_identity.setdefault((group[0].design, models), []).append(group)
+    curves = []
+    for groups in by_identity.values():
+        joined = [row for group in groups for row in group]
+        curves += [joined] if len(set(map(get_x, joined))) == len(joined) else groups
+    return [curve for curve in curves if len(set(map(get_x, curve))) > 1]
+
+
+def format_tags(rows: Iterable[Row]) -> str:
+    """Return the letters of the rows' runs in brackets; "" on the card of one run."""
+    tags = ", ".join(sorted({row.tag for row in rows}))
+    return f"[{tags}]" if tags else ""
 
 
 def describe_renamed_series(rows: Sequence[Row]) -> str:

@@ -1,4 +1,4 @@
-"""Each score against the training step, for models whose labels differ only in that step."""
+"""Each score against the training step, for models that differ only in that step."""
 
 import re
 from functools import partial
@@ -16,7 +16,13 @@ from itbench.report.card import Card
 from itbench.report.plotting import score_series
 from itbench.report.plotting.score_series import ScoreSeries
 from itbench.report.plotting.style import get_series_style
-from itbench.report.rows import Row, RowGroup, describe_renamed_series
+from itbench.report.rows import (
+    Row,
+    RowGroup,
+    describe_renamed_series,
+    format_tags,
+    split_into_curves,
+)
 
 _TITLE = "Scores over training"
 _INTEGER = r"(?P<number>\d+)(?!\d|\.\d)"
@@ -48,38 +54,46 @@ def parse_checkpoint(label: str) -> Checkpoint | None:
     return None
 
 
+def find_checkpoint(row: Row) -> Checkpoint | None:
+    """Read the step from the stored parameters, unless the name given to the run has one."""
+    subject, name = row.subject, row.key.model
+    arguments = ",".join(f"{key}={value}" for key, value in sorted(subject.parameters.items()))
+    stored = parse_checkpoint(f"{subject.name}:{arguments}") if arguments else None
+    is_generated_name = name.startswith(f"{subject.name}:")
+    return stored if is_generated_name and stored else parse_checkpoint(name) or stored
+
+
 def plot_training(card: Card) -> Figure | dict[str, Figure] | None:
-    groups: dict[tuple[str, str, str], list[tuple[int, Row]]] = {}
+    steps: dict[Row, int] = {}
+    groups: dict[tuple[str, str, str], list[Row]] = {}
     for row in card.select_rows(RowGroup.MODELS):
-        if checkpoint := _parse_new_name(row) or parse_checkpoint(row.key.model):
-            layer = row.key.layer * (len(row.subject.it_layers) > 1)
-            key = checkpoint.series, layer, checkpoint.unit
-            groups.setdefault(key, []).append((checkpoint.step, row))
-    groups = {key: members for key, members in groups.items() if len(dict(members)) > 1}
-    columns, all_series = neural.list_neural_columns(card), []
-    for index, ((model, layer, _), members) in enumerate(groups.items()):
-        members.sort(key=lambda member: member[0])
-        rows = [row for _, row in members]
-        name = "" if all(map(_parse_new_name, rows)) else describe_renamed_series(rows)
-        points = [
-            (
-                step,
-                score_series.get_criterion_scores(row)
-                | score_series.get_neural_scores(row, columns),
-            )
-            for step, row in members
-        ]
-        name = name or f"{model} {layer}".strip()
-        all_series.append(ScoreSeries(name, get_series_style(index), points, model))
-    label = " or ".join(dict.fromkeys(unit for _, _, unit in groups))
-    steps = sorted({step for members in groups.values() for step, _ in members})
+        if checkpoint := find_checkpoint(row):
+            steps[row] = checkpoint.step
+            layer = row.key.layer if len(row.subject.it_layers) > 1 else ""
+            groups.setdefault((checkpoint.series, layer, checkpoint.unit), []).append(row)
+    columns, units = neural.list_neural_columns(card), {}
+    all_series: list[ScoreSeries] = []
+    for (pattern, layer, unit), group in groups.items():
+        for rows in split_into_curves(group, steps.get, lambda s: tuple(s.layers.items())):
+            rows.sort(key=steps.__getitem__)
+            points = [
+                (
+                    steps[row],
+                    score_series.get_criterion_scores(row)
+                    | score_series.get_neural_scores(row, columns),
+                )
+                for row in rows
+            ]
+            named = parse_checkpoint(rows[0].key.model)
+            model, tags = named.series if named else pattern, format_tags(rows)
+            name = describe_renamed_series(rows) or f"{model} {layer} {tags}".strip()
+            style = get_series_style(len(all_series))
+            all_series.append(ScoreSeries(name, style, points, model + tags))
+            units[unit] = None
+    xs = sorted({int(x) for series in all_series for x, _ in series.points})
     return score_series.plot_score_series(
-        card, all_series, partial(_format_axis, label, steps), _TITLE
+        card, all_series, partial(_format_axis, " or ".join(units), xs), _TITLE
     )
-
-
-def _parse_new_name(row: Row) -> Checkpoint | None:
-    return parse_checkpoint(row.aliases.get((), ""))
 
 
 def _format_axis(label: str, steps: list[int], axes: Axes) -> None:
@@ -100,7 +114,7 @@ def itbench_figures() -> list[FigureSpec]:
     spec = FigureSpec(
         "training",
         "Training",
-        f"Each point is a checkpoint, at the step in its name. {score_series.SERIES_NOTE}",
+        f"Each point is a checkpoint, at its training step. {score_series.SERIES_NOTE}",
         plot_training,
         title=_TITLE,
         conditions=["turntable", "faces", NEURAL_SUITE],

@@ -45,7 +45,7 @@ def plot_by_layer(metric: str, label: str, card: Card) -> Figure | None:
     table = pd.concat([run.neural for run in card.runs if len(run.neural)])
     for axes, column in zip(plot.panels, columns, strict=True):
         rows = table[(table[list(column._fields)] == list(column)).all(axis=1)]
-        for level in [*rows.ceiling.dropna()[:1], *rows.value[rows.model == NEURONS_LABEL][:1]]:
+        for level in sorted({*rows.ceiling.dropna(), *rows.value[rows.model == NEURONS_LABEL]}):
             axes.axvline(level, color=REAL_IT_COLOUR, linewidth=0.8, linestyle="--")
     limits = [limit for axes in plot.panels for limit in axes.get_xlim()]
     for axes in plot.panels:
@@ -70,12 +70,16 @@ def _get_point(row: Row, column: neural.NeuralColumn, layer: str) -> intervals.P
 def plot_rdms(card: Card) -> dict[str, Figure]:
     """Return a figure for each data set, with its regions' matrices and then the models'."""
     matrices: dict[str, dict[str, FloatArray]] = {}
-    for run in card.runs:
+    titles: dict[tuple[str, ...], str] = {}
+    for tag, run in card.tagged_runs:
         if (rdms := run.neural_results.rdms) is None:
             continue
         for rdm in rdms:
             dataset, images = str(rdm.dataset.item()), rdm.image.values[rdm.image.values >= 0]
-            panels = matrices.setdefault(dataset, {})
+            record = run.metadata.conditions[dataset]
+            title = f"{dataset} [{tag}]" if dataset in matrices else dataset
+            title = titles.setdefault((dataset, record.hashes[0], record.recordings_digest), title)
+            panels = matrices.setdefault(title, {})
             condensed = squareform(rdm.values[: len(images), : len(images)], checks=False)
             panels.setdefault(f"recorded {rdm.region.item()}", condensed)
             if rdm.region == rdms.region[rdms.dataset == dataset][-1]:

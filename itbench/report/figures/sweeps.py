@@ -14,7 +14,13 @@ from itbench.report.plotting.intervals import INTERVAL_NOTE
 from itbench.report.plotting.layout import create_panels, measure_text_width
 from itbench.report.plotting.row_styles import create_legend
 from itbench.report.plotting.style import LineStyle, format_label, get_series_style
-from itbench.report.rows import Row, RowGroup, describe_renamed_series
+from itbench.report.rows import (
+    Row,
+    RowGroup,
+    describe_renamed_series,
+    format_tags,
+    split_into_curves,
+)
 
 _PANEL_LABELS = {
     "view": ("invariance: view", "one-view accuracy"),
@@ -39,10 +45,7 @@ def plot_sweeps(card: Card) -> dict[str, Figure]:
     """Return a figure for each model and swept parameter, by title."""
     rows_by_model: dict[tuple[Any, ...], list[Row]] = {}
     for row in card.select_rows(RowGroup.MODELS, RowGroup.IMAGE_CONTROLS):
-        manifest = row.run.metadata
-        digests = frozenset(condition.hashes[0] for condition in manifest.conditions.values())
-        design = manifest.protocol_version, manifest.settings.extent, digests
-        rows_by_model.setdefault((design, row.subject.name), []).append(row)
+        rows_by_model.setdefault((row.design, row.subject.name), []).append(row)
     figures = {}
     for (_, model), rows in rows_by_model.items():
         for parameter in rows[0].subject.parameters:
@@ -50,15 +53,20 @@ def plot_sweeps(card: Card) -> dict[str, Figure]:
             for row in rows:
                 others = {k: v for k, v in row.subject.parameters.items() if k != parameter}
                 groups.setdefault((row.key.layer, repr(sorted(others.items()))), []).append(row)
-            all_series = [s for s in groups.values() if len(_list_values(s, parameter)) > 1]
+            all_series = [s for group in groups.values() for s in _split_sweep(group, parameter)]
             if figure := _plot_sweep(card, parameter, all_series):
-                figures[f"{model} against {parameter} {_format_tags(rows)}".strip()] = figure
+                figures[f"{model} against {parameter} {format_tags(rows)}".strip()] = figure
     return figures
 
 
-def _format_tags(rows: Sequence[Row]) -> str:
-    tags = ", ".join(sorted({row.tag for row in rows}))
-    return tags and f"[{tags}]"
+def _split_sweep(rows: Sequence[Row], parameter: str) -> list[list[Row]]:
+    """Only numbers are joined by a line. Text may name weights, which a fingerprint covers."""
+    is_numeric = all(type(value) in (int, float) for value in _list_values(rows, parameter))
+    return split_into_curves(
+        rows,
+        lambda row: repr(row.subject.parameters.get(parameter)),
+        lambda subject: subject.fingerprint if is_numeric else None,
+    )
 
 
 def _list_values(rows: Sequence[Row], parameter: str) -> list[Any]:
@@ -144,7 +152,7 @@ def _describe_series(series: Series, all_series: Sequence[Series], parameter: st
         for key, value in row.subject.parameters.items()
         if key != parameter and len(_list_values(first_rows, key)) > 1
     ]
-    return " ".join(filter(None, [*words, _format_tags(series)]))
+    return " ".join(filter(None, [*words, format_tags(series)]))
 
 
 def _draw_series(axes: Axes, name: str, positions: dict[Row, float], style: LineStyle) -> None:
