@@ -22,7 +22,7 @@ from itbench.conditions.selection import build_plan
 from itbench.core.registry import Registry
 from itbench.metrics.time_course import iter_time_course_rows
 from itbench.models.checks import run_checks
-from itbench.models.config import resolve_model
+from itbench.models.resolution import resolve_model
 from itbench.responses.inference import execute_job
 from itbench.responses.storage import decode_time_course
 from itbench.responses.tasks import ConditionTask, ModelJob, PresentationSettings

@@ -71,9 +71,10 @@ def iter_trained_models(frames, schedule, seed, control, counts, **parameters):
     model = itbench.create_model("visnet-sfa", seed=seed, **parameters)
     if 0 in counts:
         yield 0, model
-    for chunk, episodes in schedule.iter_calls(seed, control):
+    for call in schedule.iter_calls(seed, control):
+        chunk = call.episode_range
         inputs = v1.apply_channel_inhibition(frames[chunk], model.parameters.v1_inhibition)
-        model.train_on_v1(inputs, episodes)
+        model.train_on_v1(inputs, call.episodes)
         if chunk.stop in counts:
             yield chunk.stop, model
         if chunk.stop == max(counts):
@@ -129,7 +130,7 @@ def main():
     }
     print_kernel_times(tests["combined"][1])
     schedule = plan.pretraining.create_schedule(max(OBJECT_COUNTS))
-    frames = {chunk: compute_maps(schedule.load_frames(chunk)) for chunk in schedule.chunks}
+    frames = {c.episode_range: compute_maps(schedule.load_frames(c)) for c in schedule.chunks}
 
     def collect_scores(control, counts, **parameters):
         return pd.DataFrame(

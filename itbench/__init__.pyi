@@ -6,6 +6,7 @@ from .api.replication import replicate
 from .api.reports import Report, merge_runs
 from .api.runs import Run, load_reference_models, load_run
 from .api.scoring import score
+from .api.training import freeze_model, iter_experiences, load_model, pretrain_model, save_model
 from .api.validation import check
 from .core.arrays import as_images, layered
 from .core.condition import (
@@ -82,13 +83,18 @@ __all__ = [
     "create_presentation",
     "export_stimuli",
     "fingerprint_files",
+    "freeze_model",
     "hookimpl",
+    "iter_experiences",
     "layered",
+    "load_model",
     "load_reference_models",
     "load_run",
     "merge_runs",
+    "pretrain_model",
     "replicate",
     "run",
+    "save_model",
     "score",
     "validate_state",
 ]

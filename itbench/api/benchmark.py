@@ -17,7 +17,7 @@ from itbench.conditions.selection import (
 from itbench.core.pretraining import Pretraining
 from itbench.core.registry import PluginPaths, load_registry
 from itbench.errors import InputError
-from itbench.models.config import ModelsArgument, resolve_models
+from itbench.models.resolution import ModelsArgument, resolve_models
 from itbench.pipeline import PipelineOptions, execute_pipeline
 from itbench.responses.model_source import ModelSource
 from itbench.responses.recordings.experiments import create_experiment_reader

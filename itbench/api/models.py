@@ -1,12 +1,14 @@
 """`itbench.create_model`."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from itbench.core.registry import get_worker_registry
 from itbench.errors import InputError
-from itbench.models.adapter import create_instance
-from itbench.models.config import resolve_model
-from itbench.models.parameters import coerce_parameters
+from itbench.models.networks import Origin, set_origin
+from itbench.models.parameters import coerce_parameters, format_parameter
+from itbench.models.resolution import resolve_one_model
 
 
 def create_model(name: str, seed: int = 0, **parameters: Any) -> Any:
@@ -41,7 +43,14 @@ def create_model(name: str, seed: int = 0, **parameters: Any) -> Any:
     >>> model.respond(as_images(np.zeros((2, 256, 256), np.uint8))).shape
     (2, 8)
     """
-    (config, spec), *others = resolve_model(name, get_worker_registry())
-    if others:
-        raise InputError(f"'{name}' lists several models. Give each parameter one value.")
-    return create_instance(spec, seed, {**config.parameters, **coerce_parameters(spec, parameters)})
+    config, spec = resolve_one_model(name, get_worker_registry())
+    if config.network:
+        raise InputError(f"'{name}' is trained. Open it with itbench.load_model(path).")
+    if parameters:
+        merged = {**config.parameters, **coerce_parameters(spec, parameters)}
+        assignments = ",".join(f"{key}={format_parameter(value)}" for key, value in merged.items())
+        config = replace(config, label=f"{config.name}:{assignments}", parameters=merged)
+    model = config.create_model(seed)
+    with suppress(InputError):  # it has __slots__
+        set_origin(model, Origin(config, seed))
+    return model

@@ -11,7 +11,7 @@ from itbench.conditions.selection import build_plan, resolve_extent
 from itbench.core.names import Control, Extent
 from itbench.core.registry import Registry
 from itbench.errors import ModelError
-from itbench.models.config import resolve_model
+from itbench.models.resolution import resolve_model
 from itbench.pipeline import PipelineOptions, execute_pipeline
 from itbench.replication import plans
 from itbench.replication.writing import write_replication

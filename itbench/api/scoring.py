@@ -16,7 +16,7 @@ from itbench.core.protocol import TRANSFORMS
 from itbench.core.registry import PluginPaths, load_registry
 from itbench.defaults import IMAGE_CONTROLS
 from itbench.errors import InputError, create_unknown_name_error
-from itbench.models.config import resolve_models
+from itbench.models.resolution import resolve_models
 from itbench.pipeline import PipelineOptions, execute_pipeline
 from itbench.responses.exports.export import Export
 from itbench.responses.exports.key import is_export, read_export

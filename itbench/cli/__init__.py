@@ -14,6 +14,7 @@ from itbench.cli import (
     fetch,
     listing,
     new_plugin,
+    pretrain,
     replicate,
     report,
     run,
@@ -32,6 +33,7 @@ app = typer.Typer(
 )
 _COMMANDS: dict[str, Callable[..., None]] = {
     "run": run.run,
+    "pretrain": pretrain.pretrain,
     "models": listing.list_models,
     "suites": listing.list_suites,
     "plugins": listing.list_plugins,

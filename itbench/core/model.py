@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 from itbench.core.pretraining import DEFAULT_OBJECT_COUNT, Pretraining
+from itbench.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -18,7 +19,8 @@ class Model(Protocol):
     """Anything with `respond`.
 
     A model that learns also has `train(experience)`; calling it again goes on learning. One that
-    claims a local rule also has `synapses()`, which returns a list of `Synapses`. Any model may
+    claims a local rule also has `synapses()`, which returns a list of `Synapses`. One that can be
+    saved has `get_state()`, which returns arrays by name, and `set_state(state)`. Any model may
     have `describe_environment()`, which returns strings by name for the manifest, such as its
     device, and the boolean attributes `stochastic` and `colour`, which override its `ModelSpec`.
 
@@ -167,11 +169,13 @@ class ModelSpec:
         Its responses vary between trials, so each image is presented repeatedly, and averaged.
     colour : bool, optional
         It takes (presentation, y, x, channel) RGB images. A grey source is repeated over channels.
+    max_workers : int, optional
+        How many of its jobs may run at a time, such as 1 for a model that fills a GPU.
 
     Raises
     ------
     InputError
-        If a pretraining count is out of range.
+        If a pretraining count or `max_workers` is out of range.
 
     Examples
     --------
@@ -195,6 +199,9 @@ class ModelSpec:
     pretraining_epochs: int = 1
     stochastic: bool = False
     colour: bool = False
+    max_workers: int | None = None
 
     def __post_init__(self) -> None:
         Pretraining(objects=self.pretraining_objects, epochs=self.pretraining_epochs)  # validates
+        if self.max_workers is not None and not self.max_workers >= 1:
+            raise InputError(f"max_workers must be at least 1, not {self.max_workers!r}.")

@@ -77,10 +77,18 @@ class PretrainingRecord:
     source: str
     """The name of the user's directory or table; empty for generated objects."""
     digest: str
+    is_standard: bool = True
+    """Whether it is the generated sequence, in the amount that the model declares."""
 
     @property
     def description(self) -> str:
+        if not self.episode_count:
+            return "the user's own training"
         origin = f"episodes of {self.source}" if self.source else "generated objects"
         motion = " in smooth motion" * (self.motion == "smooth")
         epochs = f", {self.epochs} epochs" * (self.epochs > 1)
         return f"{self.episode_count:,} {origin}{motion}{epochs}"
+
+
+OWN_TRAINING = PretrainingRecord(0, 0, 0, "", "", "", is_standard=False)
+"""The record of a network that was trained or changed outside itbench."""

@@ -70,8 +70,12 @@ def is_learner(model: Any) -> bool:
 
 
 def train_model(model: Any, pixels: NDArray[Any], episodes: Sequence[NDArray[np.intp]]) -> None:
+    present_experience(model, Experience(as_images(pixels), [each.copy() for each in episodes]))
+
+
+def present_experience(model: Any, experience: Experience) -> None:
     with wrap_model_errors("train"):
-        model.train(Experience(as_images(pixels), [episode.copy() for episode in episodes]))
+        model.train(experience)
 
 
 def compute_output(model: Any, pixels: NDArray[Any]) -> ModelOutput:
@@ -161,6 +165,14 @@ def require_float32_range(peaks: Mapping[str, float]) -> None:
                 f"the largest rate of layer '{name}' has magnitude {peak:.3g}, which is too small "
                 "for float32. Multiply all rates by a constant."
             )
+
+
+def resolve_it_layers(spec: ModelSpec, model: Any, layers: LayerRates) -> list[str]:
+    """Return the IT layers that `spec` declares, else those of `model`, else the last layer."""
+    declared = spec.it_layers or getattr(model, "it_layers", None) or ()
+    names = [declared] if isinstance(declared, str) else list(declared) or [next(reversed(layers))]
+    require_layers(names, layers)
+    return names
 
 
 def require_layers(it_layers: Sequence[str], layer_names: Collection[str]) -> None:

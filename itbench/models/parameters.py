@@ -14,6 +14,7 @@ from itbench.errors import InputError, create_unknown_name_error
 from itbench_stimuli import get_natural_sort_key
 
 MAX_SWEEP = 200
+SAVED_MODEL = "saved"
 PATH_PARAMETERS = ("checkpoint", "model")
 """The parameters in whose values a glob pattern stands for the list of paths that match it."""
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -32,7 +33,7 @@ def parse_model_name(text: str) -> tuple[str, list[dict[str, str]]]:
         else:
             raise InputError(f"Cannot read '{item}' in '{text}'. Write name:key=value,key=value.")
     value_lists = {key: _remove_brackets(values) for key, values in value_lists.items()}
-    for key in PATH_PARAMETERS:
+    for key in ["path"] if name.strip() == SAVED_MODEL else PATH_PARAMETERS:
         if any(map(_is_path_pattern, value_lists.get(key, []))):
             # Reinserted last: a truncated label keeps its end, where the paths differ.
             value_lists[key] = [

@@ -1,6 +1,7 @@
 """Fingerprint a run's models, and check them against the contract in the workers."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import msgspec
@@ -35,7 +36,11 @@ def check_models(
         call.model: msgspec.json.decode(result, type=CheckResults)
         for call, (result,) in execute_calls(context, "checking", calls)
     }
-    copies = [(m, compute_copy_responses, (m.config,)) for m in passed if m.config.pickled]
+    copies = [
+        (m, compute_copy_responses, (m.config,))
+        for m in passed
+        if m.config.pickled and not m.network
+    ]
     for model, responses, _ in context.executor.map_tasks(copies):
         if error := compare_with_original(model.spec, responses):
             context.record_failure(model.label, error)
@@ -53,7 +58,7 @@ def _resolve_models(
         except ModelError as error:
             context.record_failure(config.label, error)
         else:
-            yield ResolvedModel(config, spec, fingerprint)
+            yield ResolvedModel(replace(config, network=None), spec, fingerprint, config.network)
 
 
 def _is_environment_current(distributions: dict[str, str], result: bytes) -> bool:

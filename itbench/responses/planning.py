@@ -1,14 +1,16 @@
 """Plan one checked model's work: its jobs, their cache keys, and its entry in the manifest."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from itbench.conditions.plan import Plan
-from itbench.core.names import SubjectKind
+from itbench.core.names import Control, SubjectKind
+from itbench.core.pretraining import PretrainingRecord
 from itbench.core.subject import Subject
 from itbench.defaults import IMAGE_CONTROLS
 from itbench.models.checks import CheckResults
+from itbench.models.networks import TrainedNetwork
 from itbench.responses.colour import add_colour
 from itbench.responses.inference import execute_job
 from itbench.responses.source import RunContext
@@ -20,6 +22,7 @@ from itbench.responses.tasks import (
     iter_condition_tasks,
 )
 from itbench.responses.worker_calls import ResolvedModel
+from itbench.training.pretraining import PretrainingTask
 from itbench.training.schedule import PretrainingSchedule
 
 
@@ -35,26 +38,40 @@ class ModelPlan:
     """None unless it is pretrained in this run."""
 
     def iter_jobs(self) -> Iterator[ModelJob]:
-        spec, checks = self.model.spec, self.checks
-        is_seeded = checks.learns or spec.seeded or checks.traits.stochastic
-        for group in group_tasks(self.tasks, checks.learns, spec.seeded, checks.traits.stochastic):
-            schedule = self.schedule if group[0].condition.frozen else None
+        model, checks, stochastic = self.model, self.checks, self.checks.traits.stochastic
+        for group in group_tasks(self.tasks, checks.learns, model.spec.seeded, stochastic):
             yield ModelJob(
-                self.model.config, checks.it_layers, group, schedule, self.settings, is_seeded
+                model.config,
+                checks.it_layers,
+                group,
+                self._plan_pretraining(group[0]),
+                self.settings,
+                is_seeded=checks.learns or model.spec.seeded or stochastic,
+                model_seed=model.network.seed if model.network else None,
+                has_seeded_noise=stochastic and "seed" in checks.passed,
             )
+
+    def _plan_pretraining(self, task: ConditionTask) -> PretrainingTask | TrainedNetwork | None:
+        if self.checks.learns and (task.control == Control.UNTRAINED or not task.condition.frozen):
+            return None
+        if self.schedule is None:
+            return self.model.network
+        identity = self.model.config.compute_state_identity(
+            self.model.spec, self.model.fingerprint, self.checks.environment
+        )
+        return PretrainingTask(self.schedule, task.seed, task.control, self.checks.traits, identity)
 
     def compute_task_keys(self, job: ModelJob) -> dict[ConditionTask, str | None]:
         """Return the cache key of each task's responses."""
         settings, reduction = self.settings, self.settings.time_reduction
         inputs: list[Any] = [
-            job.pretraining.record.digest if job.pretraining else None,
+            self.schedule.record.digest if self.schedule and job.pretraining else None,
+            self.model.network and self.model.network.digest,
             self.checks.environment,
             asdict(settings.traits),
             settings.trial_count,
             reduction.window if reduction else None,
         ]
-        if settings.traits.stochastic:  # its noise depends on the other tasks of its instance
-            inputs.append([task.stimuli.digest for task in job.tasks])
         return {
             task: self.model.compute_cache_key(
                 execute_job,
@@ -67,6 +84,11 @@ class ModelPlan:
             )
             for task in job.tasks
         }
+
+    def _get_pretraining_record(self) -> PretrainingRecord | None:
+        if self.model.network:
+            return self.model.network.pretraining
+        return self.schedule.record if self.schedule else None
 
     def create_subject(self) -> Subject:
         config, spec, checks = self.model.config, self.model.spec, self.checks
@@ -83,7 +105,7 @@ class ModelPlan:
             fingerprint=self.model.fingerprint,
             learns=checks.learns,
             learning=spec.learning,
-            pretraining=self.schedule and self.schedule.record,
+            pretraining=self._get_pretraining_record(),
             environment=checks.environment,
             colour=checks.traits.colour,
             trial_count=self.settings.trial_count,
@@ -100,15 +122,19 @@ def plan_model(
     context: RunContext,
 ) -> ModelPlan:
     """List the model's tasks, with the pretraining that its frozen conditions need."""
-    spec = model.spec
+    spec, network = model.spec, model.network
+    if network and not network.has_untrained:  # no condition can train it from the start
+        checks = replace(checks, learns=False)
     order_matters = spec.learning is None or spec.learning.order_matters
-    seed_limit = 1 if model.config.is_instance else None
+    seed_limit = 1 if model.config.is_instance or network else None
     seeded = spec.seeded or checks.traits.stochastic
     tasks = list(iter_condition_tasks(plan, checks.learns, order_matters, seed_limit, seeded))
+    if network:  # this control would need a second pretraining
+        tasks = [t for t in tasks if not (t.condition.frozen and t.control == Control.SHUFFLED)]
     if checks.traits.colour:
         tasks = add_colour(tasks, plan, context)
     schedule = None
-    if checks.learns and any(task.condition.frozen for task in tasks):
+    if checks.learns and not network and any(task.condition.frozen for task in tasks):
         schedule = plan.pretraining.create_schedule(
             spec.pretraining_objects, spec.pretraining_epochs
         )

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any
 
 from itbench.conditions.plan import Plan
 from itbench.core.condition import Condition
 from itbench.core.names import Control, Extent
 from itbench.core.protocol import TRIAL_COUNT
+from itbench.errors import InputError
 from itbench.models.config import ModelConfig
+from itbench.models.networks import TrainedNetwork
 from itbench.models.time_axis import TimeAxis
 from itbench.models.traits import Traits
 from itbench.responses.time_course import TimeReduction, plan_time_reduction
-from itbench.training.schedule import PretrainingSchedule
+from itbench.training.pretraining import PretrainingTask
+
+MAX_TRIALS = 1000
 
 
 @dataclass(frozen=True)
@@ -67,20 +72,29 @@ class ModelJob:
     it_layers: list[str]
     tasks: tuple[ConditionTask, ...]
     """See `group_tasks`."""
-    pretraining: PretrainingSchedule | None = None
-    """For a learner's frozen conditions."""
+    pretraining: PretrainingTask | TrainedNetwork | None = None
+    """For a learner's frozen conditions: what to train it on, or the network that is trained."""
     settings: PresentationSettings = field(default_factory=PresentationSettings)
     is_seeded: bool = True
     """If false, a condition has one file of responses for all seeds, whose stored seed is null."""
+    model_seed: int | None = None
+    """That of a saved network's fresh instances. Default: the tasks' seed."""
+    has_seeded_noise: bool = False
 
     @property
     def image_count(self) -> int:
         """The number of images that the model processes."""
         count = len({key for task in self.tasks for key in task.stimuli.images})
         count *= self.settings.trial_count
-        if self.pretraining and self.tasks[0].control != Control.UNTRAINED:
-            count += self.pretraining.record.frame_count * self.pretraining.epochs
+        if isinstance(task := self.pretraining, PretrainingTask):
+            count += task.schedule.record.frame_count * task.schedule.epochs
         return count
+
+
+def validate_trial_count(trials: int | None) -> int | None:
+    if trials is not None and not (isinstance(trials, Integral) and 1 <= trials <= MAX_TRIALS):
+        raise InputError(f"--trials must be an integer from 1 to {MAX_TRIALS:,}, not {trials!r}.")
+    return trials and int(trials)
 
 
 def iter_condition_tasks(
@@ -113,7 +127,7 @@ def group_tasks(
     """Group the tasks that one instance of a model can perform without affecting each other.
 
     A stochastic model's noise depends on its earlier calls, so each task gets an instance, unless
-    that would repeat its pretraining.
+    that would repeat its pretraining: the job then replicates the pretrained one.
     """
     groups: dict[object, list[ConditionTask]] = {}
     for index, task in enumerate(tasks):

@@ -10,6 +10,7 @@ from itbench.core.names import Control
 from itbench.errors import ModelError
 from itbench.execution.cache_keys import compute_step_key
 from itbench.models.config import ModelConfig, compute_fingerprint
+from itbench.models.networks import TrainedNetwork
 from itbench.responses.source import RunContext
 from itbench.responses.tasks import (
     ConditionTask,
@@ -23,10 +24,17 @@ class ResolvedModel:
     config: ModelConfig
     spec: ModelSpec
     fingerprint: str | None
+    network: TrainedNetwork | None = None
+    """Kept apart from `config`, so that only the jobs that need it send it to a worker."""
 
     @property
     def label(self) -> str:
         return self.config.label
+
+    @property
+    def concurrency_limit(self) -> tuple[str, int] | None:
+        """Shared by the models of a sweep, which share a device."""
+        return (self.spec.name, self.spec.max_workers) if self.spec.max_workers else None
 
     @cached_property
     def _identity(self) -> list[Any]:
@@ -82,7 +90,7 @@ def execute_calls(
             yield call, [cached]
         else:
             pending.append(call)
-    outcomes = context.executor.map_tasks(
+    tasks = (
         (
             call,
             _call_if_unchanged,
@@ -91,6 +99,7 @@ def execute_calls(
         for call in pending
         if call.model.label not in context.failures
     )
+    outcomes = context.executor.map_tasks(tasks, lambda call: call.model.concurrency_limit)
     with context.progress.track_stage(stage, outcomes, len(pending)) as tracked:
         for call, results, seconds in tracked:
             label = call.model.label

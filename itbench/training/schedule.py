@@ -2,23 +2,22 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-import itbench_stimuli
-from itbench.core.condition import Episode, ImageArray, shuffle_frames
-from itbench.core.fingerprints import hash_files
+from itbench.core.condition import Episode, ImageArray
 from itbench.core.hashing import compute_digest, compute_stimulus_id, create_rng
 from itbench.core.names import Control, Extent
 from itbench.core.pretraining import DEFAULT_OBJECT_COUNT, Pretraining, PretrainingRecord
 from itbench.errors import InputError
 from itbench.execution.cache import Cache
+from itbench.execution.cache_keys import compute_step_key
+from itbench.measures.arrays import IntArray
 from itbench_stimuli import SIZE, StimulusError
-from itbench_stimuli.episodes import FrameSequence
 from itbench_stimuli.procedural import Motion, ProceduralSequence
 from itbench_stimuli.sequences import FileSequence
 
@@ -31,83 +30,95 @@ _MAX_CACHED_EPISODES = DEFAULT_OBJECT_COUNT
 """400 MB on disk. Later episodes are generated each time."""
 
 
-class Chunk(NamedTuple):
-    """Consecutive episodes, for one call of `train`."""
-
-    start: int
-    stop: int
-    first_frame: int
-    """The index of its first frame in the whole sequence."""
-    episode_lengths: tuple[int, ...]
-
-
 class TrainingCall(NamedTuple):
-    chunk: Chunk
-    episodes: list[Episode]
-    """Indices into the chunk's frames."""
+    """The frames and episodes of one call of `train`."""
+
+    episode_range: range
+    """The episodes of the sequence that it stands for."""
+    frame_indices: range | IntArray
+    """Into the whole sequence."""
+    episode_lengths: tuple[int, ...]
+    frame_order: IntArray | None = None
+    """A permutation that redistributes the frames over the episodes."""
+
+    @property
+    def episodes(self) -> list[Episode]:
+        """Indices into `frame_indices`."""
+        ends = np.cumsum(self.episode_lengths)
+        order = np.arange(ends[-1]) if self.frame_order is None else self.frame_order
+        return np.split(order, ends[:-1])
 
 
 @dataclass(frozen=True)
 class PretrainingSchedule:
     """A prefix of a sequence of episodes, and the number of passes over it."""
 
-    sequence: FrameSequence
+    sequence: FileSequence | ProceduralSequence
     sequence_digest: str
     episode_count: int
     epochs: int
+    is_standard: bool = False
 
     @cached_property
-    def chunks(self) -> list[Chunk]:
+    def chunks(self) -> list[TrainingCall]:
+        """One epoch, in order."""
         lengths = self.sequence.list_episode_lengths()[: self.episode_count]
         chunks, start, first_frame, frame_count = [], 0, 0, 0
         for index, length in enumerate((*lengths, FRAMES_PER_CHUNK)):
             if frame_count and frame_count + length > FRAMES_PER_CHUNK:
-                chunks.append(Chunk(start, index, first_frame, lengths[start:index]))
+                frames = range(first_frame, first_frame + frame_count)
+                chunks.append(TrainingCall(range(start, index), frames, lengths[start:index]))
                 start, first_frame, frame_count = index, first_frame + frame_count, 0
             frame_count += length
         return chunks
 
     @property
+    def call_count(self) -> int:
+        return len(self.chunks) * self.epochs
+
+    @cached_property
     def record(self) -> PretrainingRecord:
         sequence = self.sequence
         return PretrainingRecord(
             self.episode_count,
-            sum(sum(chunk.episode_lengths) for chunk in self.chunks),
+            sum(sequence.list_episode_lengths()[: self.episode_count]),
             self.epochs,
             str(sequence.motion) if isinstance(sequence, ProceduralSequence) else "",
             sequence.path.name if isinstance(sequence, FileSequence) else "",
             compute_digest(self.sequence_digest, self.episode_count, self.epochs),
+            self.is_standard,
         )
 
     def iter_calls(self, seed: int, control: Control) -> Iterator[TrainingCall]:
         """Yield every call of `train`. Only the `shuffled` control's episodes depend on `seed`."""
         rng = create_rng("pretraining", seed)
         for _ in range(0 if control == Control.UNTRAINED else self.epochs):
-            for chunk in self.chunks:
-                ends = np.cumsum(chunk.episode_lengths)
-                episodes = np.split(np.arange(ends[-1]), ends[:-1])
-                is_shuffled = control == Control.SHUFFLED
-                yield TrainingCall(
-                    chunk, shuffle_frames(episodes, rng) if is_shuffled else episodes
-                )
+            if control != Control.SHUFFLED:
+                yield from self.chunks
+            elif isinstance(self.sequence, FileSequence):
+                # One chunk may hold a single episode, or only episodes of one object.
+                order = rng.permutation(self.record.frame_count)
+                yield from (c._replace(frame_indices=order[c.frame_indices]) for c in self.chunks)
+            else:
+                for chunk in self.chunks:
+                    yield chunk._replace(frame_order=rng.permutation(len(chunk.frame_indices)))
 
-    def load_frames(self, chunk: Chunk, colour: bool = False) -> ImageArray:
-        """Return the chunk's (frame, y, x) pixels. Generated ones pass through the cache.
+    def load_frames(self, call: TrainingCall, colour: bool = False) -> ImageArray:
+        """Return the call's (frame, y, x) pixels. Generated ones pass through the cache.
 
         With `colour`, a user's frames have a further axis, of RGB channels.
         """
-        is_cached = (
-            isinstance(self.sequence, ProceduralSequence) and chunk.stop <= _MAX_CACHED_EPISODES
-        )
-        key = compute_digest(self.sequence_digest, chunk.start, chunk.stop) if is_cached else None
+        if isinstance(self.sequence, FileSequence):
+            try:
+                return self.sequence.read_frames(call.frame_indices, colour)
+            except StimulusError as error:
+                raise InputError(str(error)) from error
+        start, stop, key = call.episode_range.start, call.episode_range.stop, None
+        if stop <= _MAX_CACHED_EPISODES:
+            key = compute_step_key(ProceduralSequence, self.sequence.motion, start, stop)
         if (content := Cache().read_entry(key)) is not None:
             return np.frombuffer(content, np.uint8).reshape(-1, SIZE, SIZE)
-        try:
-            if colour and isinstance(self.sequence, FileSequence):
-                return self.sequence.read_episodes(chunk.start, chunk.stop, colour).frames
-            frames = self.sequence.read_episodes(chunk.start, chunk.stop).frames
-        except StimulusError as error:
-            raise InputError(str(error)) from error
+        frames = self.sequence.read_episodes(start, stop).frames
         Cache().write_entry(key, frames.tobytes())
         return frames
 
@@ -122,7 +133,9 @@ class PretrainingPlan:
     extent: Extent = Extent.DEFAULT
 
     @classmethod
-    def from_options(cls, options: Pretraining | None, extent: Extent) -> "PretrainingPlan":
+    def from_options(
+        cls, options: Pretraining | None, extent: Extent = Extent.DEFAULT
+    ) -> "PretrainingPlan":
         """List and hash the user's frames, if any; raise `InputError` if they are invalid."""
         options = options or Pretraining()
         if options.frames is None:
@@ -158,18 +171,17 @@ class PretrainingPlan:
         self, object_count: int = DEFAULT_OBJECT_COUNT, epochs: int = 1
     ) -> PretrainingSchedule:
         """Return the schedule of a model that declares these counts, unless the user set them."""
-        epochs = self.options.epochs or epochs
+        options = self.options
         if self.file_schedule:
-            return replace(self.file_schedule, epochs=epochs)
+            return replace(self.file_schedule, epochs=options.epochs or epochs)
+        is_standard = (
+            options.objects in (None, object_count)
+            and options.epochs in (None, epochs)
+            and options.motion in (None, Motion.JUMPS)
+        )
         if self.extent == Extent.QUICK:
             object_count = ceil(object_count * QUICK_FRACTION)
-        object_count = self.options.objects or object_count
-        sequence = ProceduralSequence(object_count, self.options.motion or Motion.JUMPS)
-        digest = compute_digest(_hash_generator(), sequence.motion)
-        return PretrainingSchedule(sequence, digest, object_count, epochs)
-
-
-@cache
-def _hash_generator() -> str:
-    root = Path(itbench_stimuli.__file__).parent
-    return hash_files(*sorted(root.glob("procedural/*.py")), root / "noise_backgrounds.py")
+        object_count, epochs = int(options.objects or object_count), int(options.epochs or epochs)
+        sequence = ProceduralSequence(object_count, options.motion or Motion.JUMPS)
+        digest = sequence.compute_digest()
+        return PretrainingSchedule(sequence, digest, object_count, epochs, is_standard)

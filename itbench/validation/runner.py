@@ -14,8 +14,9 @@ from itbench.core.validation_report import ValidationReport
 from itbench.errors import InputError, ModelError
 from itbench.execution.executor import TaskExecutor, start_executor
 from itbench.models.checks import CHECKS
-from itbench.models.config import ModelArgument, ModelConfig, resolve_model
+from itbench.models.config import ModelConfig
 from itbench.models.copy_validation import compare_with_original, compute_copy_responses
+from itbench.models.resolution import ModelArgument, resolve_model
 from itbench.validation.models import validate_model
 from itbench.validation.specs import SpecReference, load_validator, validate_reference
 from itbench.validation.targets import Resolution, resolve_targets

@@ -25,7 +25,8 @@ from itbench.core.neural import IT_REGION
 from itbench.core.registry import Registry
 from itbench.core.specs import ConditionSpec
 from itbench.models.checks import run_checks
-from itbench.models.config import ModelConfig, resolve_model
+from itbench.models.config import ModelConfig
+from itbench.models.resolution import resolve_model
 from itbench.pipeline import PipelineOptions, execute_pipeline
 from itbench.responses.inference import execute_job
 from itbench.responses.model_source import ModelSource

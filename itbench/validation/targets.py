@@ -7,8 +7,9 @@ from itbench.core.names import PluginKind
 from itbench.core.plugin_files import PluginFile
 from itbench.core.registry import Registry, RegistryEntry, get_worker_registry
 from itbench.errors import create_unknown_name_error
-from itbench.models.config import ModelConfig, resolve_model
+from itbench.models.config import ModelConfig
 from itbench.models.parameters import parse_model_name
+from itbench.models.resolution import resolve_model
 from itbench.validation.specs import SpecReference
 
 

@@ -8,7 +8,7 @@ import pytest
 import itbench
 from itbench.core.registry import Registry
 from itbench.models.checks import CHECKS
-from itbench.models.config import resolve_model
+from itbench.models.resolution import resolve_model
 from itbench.validation.models import validate_model
 
 

@@ -10,7 +10,7 @@ import itbench
 from itbench.conditions.selection import build_plan
 from itbench.core.output_listing import LISTING_FILE
 from itbench.core.registry import Registry
-from itbench.models.config import resolve_model
+from itbench.models.resolution import resolve_model
 from itbench.responses import storage
 from itbench.responses.inference import execute_job
 from itbench.responses.tasks import ConditionTask, ModelJob

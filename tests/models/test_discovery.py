@@ -2,7 +2,7 @@ import pytest
 
 import itbench
 from itbench.core.registry import load_registry
-from itbench.models.config import resolve_model
+from itbench.models.resolution import resolve_model
 
 VALID_SOURCE = """
 import itbench

@@ -7,7 +7,7 @@ import itbench
 from itbench.core.registry import Registry
 from itbench.models import adapter
 from itbench.models.checks import run_checks
-from itbench.models.config import resolve_model
+from itbench.models.resolution import resolve_model
 from itbench.responses.inference import execute_job
 from itbench.responses.storage import decode_responses
 from itbench.responses.tasks import ConditionTask, ModelJob

@@ -55,21 +55,41 @@ def test_noise_does_not_hide_a_large_fault(present, check, alter_drive):
         present(lambda seed: Faulty(seed, 0.1))
 
 
-@pytest.mark.parametrize("learns", [False, True])
-def test_cached_conditions_do_not_change_the_noise_of_others(present, tmp_path, learns):
-    class Learner(Noisy):
-        def train(self, experience):
-            self.sd = 2
+class Learner(Noisy):
+    def train(self, experience):
+        self.sd = 2 + self.rng.random()
 
+
+class StatefulLearner(Learner):
+    def get_state(self):
+        return {"sd": np.array(self.sd)}
+
+    def set_state(self, state):
+        self.sd = state["sd"].item()
+
+
+class ClosureLearner(Learner):
+    """A copy shares its generator, as it would share a global one."""
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        rng = np.random.default_rng(seed)
+        self.respond = lambda images: rng.normal(self.compute_drive(images), self.sd)
+
+
+@pytest.mark.parametrize("create", [Noisy, Learner, StatefulLearner, ClosureLearner])
+def test_noise_does_not_depend_on_the_other_conditions(present, tmp_path, monkeypatch, create):
+    monkeypatch.setenv("ITBENCH_CACHE", str(tmp_path / "cache"))
     options = {"objects": "1-2", "pretraining": itbench.Pretraining(objects=1)}
     plan = build_plan(conditions=["novel-size", "novel-rotation"], **options)
-    create = Learner if learns else Noisy
-    present(create, replace(plan, conditions=[plan.conditions[0][:1]]), stochastic=True, trials=1)
-    resumed = present(create, plan, stochastic=True, trials=1)
+    together = present(create, plan, stochastic=True, trials=1)
     assert present(create, plan, stochastic=True, trials=1).is_cached
     Cache(tmp_path / "cache").clear_entries()
-    for key, rates in present(create, plan, stochastic=True, trials=1).rates.items():
-        assert rates.equals(resumed.rates[key])
+    alone = present(
+        create, replace(plan, conditions=[plan.conditions[0][1:]]), stochastic=True, trials=1
+    )
+    ((key, rates),) = alone.rates.items()
+    assert not alone.is_cached and rates.equals(together.rates[key])
 
 
 def test_options_that_apply_to_no_model_are_input_errors(present):

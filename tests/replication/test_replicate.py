@@ -18,7 +18,7 @@ from itbench.api import replication
 from itbench.conditions.plan import SourceRecord
 from itbench.conditions.selection import build_plan
 from itbench.core.registry import Registry
-from itbench.models.config import resolve_model
+from itbench.models.resolution import resolve_model
 from itbench.replication import plans
 from itbench.replication.claims import evaluate_claims
 from itbench.replication.claims_table import describe_images

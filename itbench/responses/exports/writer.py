@@ -87,14 +87,14 @@ def _write_pretraining(export: Export, directory: Path) -> None:
     (directory / "pretraining").mkdir()
     schedule = export.plan.pretraining.create_schedule()
     for chunk in schedule.chunks:
-        for number, frame in enumerate(schedule.load_frames(chunk), chunk.first_frame + 1):
+        for number, frame in enumerate(schedule.load_frames(chunk), chunk.frame_indices[0] + 1):
             _write_image(frame, directory / "pretraining" / f"{number:06}.png")
     rows = []
     for step in (step for step in export.steps if step.pretrained):
         calls = list(schedule.iter_calls(step.seed, step.control))
-        frames = [episode + chunk.first_frame + 1 for chunk, each in calls for episode in each]
+        frames = [np.take(c.frame_indices, episode) + 1 for c in calls for episode in c.episodes]
         episodes = _build_episode_table(frames, "frame")
-        frame_counts = [sum(chunk.episode_lengths) for chunk, _ in calls]
+        frame_counts = [len(call.frame_indices) for call in calls]
         episodes["call"] = np.repeat(np.arange(len(calls)) + 1, np.array(frame_counts, int))
         rows.append((int(step.name), step.seed, *_write_step(export, step, episodes, directory)))
     columns = ["experience", "seed", "episodes", "probes"]

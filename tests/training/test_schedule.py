@@ -105,9 +105,9 @@ def test_each_option_changes_the_cached_responses(run_recorder, tmp_path):
 @pytest.mark.parametrize("count", [1, 64, 65, 1000])
 def test_chunks_partition_a_prefix_of_one_sequence(count):
     chunks = PretrainingPlan().create_schedule(count).chunks
-    assert [chunk.start for chunk in chunks] == list(range(0, count, 64))
-    assert [chunk.stop for chunk in chunks] == [*range(64, count, 64), count]
-    assert [chunk.first_frame for chunk in chunks] == list(range(0, 6 * count, FRAMES_PER_CHUNK))
+    assert [c.episode_range.start for c in chunks] == list(range(0, count, 64))
+    assert [c.episode_range.stop for c in chunks] == [*range(64, count, 64), count]
+    assert [c.frame_indices[0] for c in chunks] == list(range(0, 6 * count, FRAMES_PER_CHUNK))
 
 
 def test_quick_run_takes_an_eighth_unless_the_size_is_given():
@@ -123,6 +123,48 @@ def test_controls_alter_only_the_temporal_order():
     assert all(len(set(episode // 6)) > 1 for call in shuffled for episode in call.episodes)
     assert sorted(np.concatenate(shuffled[1].episodes)) == list(range(48))
     assert not list(schedule.iter_calls(0, Control.UNTRAINED))
+
+
+@pytest.mark.parametrize("lengths", [[8, 8, 8], [2, 2, 2, 2, 2, 2], [9, 3, 9]])
+def test_shuffled_control_mixes_frames_across_chunks(tmp_path, monkeypatch, lengths):
+    monkeypatch.setattr("itbench.training.schedule.FRAMES_PER_CHUNK", 2)
+    pretraining = itbench.Pretraining(frames=write_frames(tmp_path, lengths))
+    ordered, shuffled = (
+        [
+            np.rint(255 * experience.images.values[episode, 128, 128]).astype(int)
+            for experience in itbench.iter_experiences(pretraining, shuffled=is_shuffled)
+            for episode in experience.episodes
+        ]
+        for is_shuffled in (False, True)
+    )
+    assert [levels.tolist() for levels in ordered] == [
+        list(range(20 * episode, 20 * episode + length)) for episode, length in enumerate(lengths)
+    ]
+    assert list(map(len, shuffled)) == lengths
+    assert sorted(np.concatenate(shuffled)) == sorted(np.concatenate(ordered))
+    assert np.mean([len(set(levels // 20)) > 1 for levels in shuffled]) > 0.5
+
+
+def test_experiences_give_their_index_in_the_schedule():
+    experiences = itbench.iter_experiences(itbench.Pretraining(objects=1, epochs=3), colour=True)
+    assert [(e.index, e.schedule_length, e.images.shape) for e in experiences] == [
+        (index, 3, (6, 256, 256, 3)) for index in range(3)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, True),
+        ({"objects": 70, "epochs": 1, "motion": "jumps"}, True),
+        ({"objects": 71}, False),
+        ({"epochs": 2}, False),
+        ({"motion": "smooth"}, False),
+    ],
+)
+def test_record_says_whether_the_experience_is_standard(options, expected):
+    plan = PretrainingPlan.from_options(itbench.Pretraining(**options))
+    assert plan.create_schedule(70).record.is_standard == expected
 
 
 def test_cached_frames_equal_generated_ones(tmp_path, monkeypatch):
