@@ -1,4 +1,5 @@
 from .api.benchmark import run
+from .api.evaluator import Evaluator
 from .api.export import export_stimuli
 from .api.models import create_model
 from .api.neural import NeuralComparison, compute_predictivity, compute_rsa
@@ -49,6 +50,7 @@ __all__ = [
     "DatasetSpec",
     "Decision",
     "Estimate",
+    "Evaluator",
     "Evidence",
     "Experience",
     "FigureSpec",

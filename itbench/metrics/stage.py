@@ -112,10 +112,13 @@ def score_files(
                 names = score_names.setdefault(name, {})
                 if task.plugin_metric:
                     names |= dict.fromkeys(row[_METRIC_COLUMN] for row in task_rows)
-    details = pd.DataFrame(rows, columns=DETAIL_COLUMNS)
-    details = details.astype({"seed": int, "x": float, "value": float})  # even if it is empty
     name_lists = {metric: list(names) for metric, names in score_names.items()}
-    return ScoringResult(details, neural_rows, name_lists, errors)
+    return ScoringResult(build_details_table(rows), neural_rows, name_lists, errors)
+
+
+def build_details_table(rows: Sequence[DetailRow]) -> pd.DataFrame:
+    details = pd.DataFrame(rows, columns=DETAIL_COLUMNS)
+    return details.astype({"seed": int, "x": float, "value": float})  # even if it is empty
 
 
 def _iter_tasks(file: StoredFile, registry: Registry) -> Iterator[_ScoringTask]:
