@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from itbench.cli import options
-from itbench.core.pretraining import Pretraining
 
 
 def export_stimuli(
@@ -30,28 +29,8 @@ def export_stimuli(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write the images and training episodes for a model outside Python."""
+    arguments = options.convert_arguments(locals())
     from itbench.api import export
 
-    directory = export.export_stimuli(
-        out,
-        suites=suite or (),
-        conditions=condition or (),
-        data=data,
-        objects=objects or (),
-        seeds=seeds,
-        quick=quick,
-        full=full,
-        pretraining=Pretraining(
-            objects=pretraining_objects,
-            epochs=pretraining_epochs,
-            motion=pretraining_motion,
-            frames=pretraining_frames,
-        ),
-        neural_window=neural_window,
-        neural_columns=options.parse_neural_columns(neural_column),
-        neural_select=neural_select or (),
-        neural_intervals=neural_intervals,
-        plugins=plugin or (),
-        overwrite=overwrite,
-    )
+    directory = export.export_stimuli(**arguments)
     typer.echo(f"Instructions: {directory / 'README.txt'}")

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from itbench.core.pretraining import Pretraining
 from itbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -99,11 +101,34 @@ Out = Annotated[
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results in --out.")]
 
+_API_NAMES = {"suite": "suites", "condition": "conditions", "plugin": "plugins", "layer": "layers"}
 
-def parse_neural_columns(assignments: list[str] | None) -> dict[str, list[str]]:
+
+def convert_arguments(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a command's `parameters` as keyword arguments of its function in `itbench.api`.
+
+    Options that were not given are omitted, so the function's defaults apply.
+    """
+    arguments: dict[str, Any] = {}
+    pretraining = {}
+    for name, value in parameters.items():
+        if value is None:
+            continue
+        if name == "neural_column":
+            arguments["neural_columns"] = _parse_neural_columns(value)
+        elif name.endswith("_column"):
+            arguments.setdefault("columns", {})[name.removesuffix("_column")] = value
+        elif name.startswith("pretraining_"):
+            pretraining[name.removeprefix("pretraining_")] = value
+        else:
+            arguments[_API_NAMES.get(name, name)] = value
+    return arguments | ({"pretraining": Pretraining(**pretraining)} if pretraining else {})
+
+
+def _parse_neural_columns(assignments: list[str]) -> dict[str, list[str]]:
     """Group the values of --neural-column by role."""
     columns: dict[str, list[str]] = {}
-    for assignment in assignments or ():
+    for assignment in assignments:
         role, _, name = assignment.partition("=")
         if not name:
             raise InputError(f"--neural-column takes ROLE=NAME, not {assignment!r}.")

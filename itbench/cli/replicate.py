@@ -22,18 +22,10 @@ def replicate(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Repeat Robinson & Rolls (2015), and judge each of its claims."""
+    arguments = options.convert_arguments(locals())
     from itbench.api import replication
     from itbench.replication import printing
 
-    run = replication.replicate(
-        data=data,
-        objects=objects or (),
-        seeds=seeds,
-        quick=quick,
-        jobs=jobs,
-        scheduler=scheduler,
-        out=out,
-        overwrite=overwrite,
-    )
+    run = replication.replicate(**arguments)
     printing.print_claims(run)
     typer.echo(f"Tables and figures: {run.directory / 'replication.md'}")

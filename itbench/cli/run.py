@@ -7,7 +7,6 @@ import typer
 
 from itbench import defaults
 from itbench.cli import options
-from itbench.core.pretraining import Pretraining
 from itbench.core.protocol import TRIAL_COUNT
 
 Models = Annotated[
@@ -60,34 +59,8 @@ def run(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score models, and print their report card."""
+    arguments = options.convert_arguments(locals())
     from itbench.api import benchmark
 
     warnings.simplefilter("ignore", benchmark.ModelWarning)  # `print_result` reports these
-    finished = benchmark.run(
-        models or None,
-        suites=suite or (),
-        conditions=condition or (),
-        data=data,
-        objects=objects or (),
-        seeds=seeds,
-        quick=quick,
-        full=full,
-        pretraining=Pretraining(
-            objects=pretraining_objects,
-            epochs=pretraining_epochs,
-            motion=pretraining_motion,
-            frames=pretraining_frames,
-        ),
-        window=window,
-        trials=trials,
-        neural_window=neural_window,
-        neural_columns=options.parse_neural_columns(neural_column),
-        neural_select=neural_select or (),
-        neural_intervals=neural_intervals,
-        plugins=plugin or (),
-        jobs=jobs,
-        scheduler=scheduler,
-        out=out,
-        overwrite=overwrite,
-    )
-    options.print_result(finished)
+    options.print_result(benchmark.run(**arguments))

@@ -113,34 +113,11 @@ def score(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score recorded neurons, or responses computed elsewhere."""
+    arguments = options.convert_arguments(locals())
     from itbench.api import scoring
 
     if name and not len(name) == len(set(name)) == len(files):
         raise InputError(f"Give {len(files)} different --name options: one for each file.")
-    columns = {
-        "neuron": neuron_column,
-        "object": object_column,
-        "transform": transform_column,
-        "trial": trial_column,
-        "region": region_column,
-        "rate": rate_column,
-        "time": time_column,
-        "average": average_column,
-    }
-    run = scoring.score(
-        dict(zip(name, files, strict=True)) if name else files,
-        stimuli=stimuli,
-        layers=layer or (),
-        learning=learning or (),
-        columns={role: names for role, names in columns.items() if names},
-        transform=transform,
-        faces=faces,
-        window=window,
-        select=select or (),
-        intervals=intervals,
-        plugins=plugin or (),
-        jobs=jobs,
-        out=out,
-        overwrite=overwrite,
-    )
-    options.print_result(run)
+    del arguments["files"]
+    sources = dict(zip(arguments.pop("name"), files, strict=True)) if name else files
+    options.print_result(scoring.score(sources, **arguments))
