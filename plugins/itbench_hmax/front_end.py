@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from itbench_hmax import kernels
 from itbench_hmax.architecture import FrontEnd, Gabor
 from itbench_hmax.kernels import FloatArray
+from itbench_hmax.kernels.filtering import filter_image, inhibit_channels
 from itbench_hmax.maps import Level, pool_levels
 from itbench_hmax.pyramid import compute_pyramid_level
 
@@ -26,16 +26,16 @@ def compute_c1_levels(image: FloatArray, front_end: FrontEnd) -> list[Level]:
     for level in c1:
         level.values[level.values < ROUNDING_TOLERANCE] = 0
         if front_end.inhibition:
-            kernels.inhibit_channels(level.values, front_end.inhibition)
+            inhibit_channels(level.values, front_end.inhibition)
     return c1
 
 
 def _compute_s1(image: Level, side: int, front_end: FrontEnd) -> Level:
-    rates = kernels.filter_image(
+    rates = filter_image(
         image.values[0], build_filters(side, front_end.orientations, front_end.gabor)
     )
     if front_end.inhibition:
-        kernels.inhibit_channels(rates, front_end.inhibition)
+        inhibit_channels(rates, front_end.inhibition)
     return Level(image.grid.make_window_grid(side), rates)
 
 

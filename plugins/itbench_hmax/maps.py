@@ -10,9 +10,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from itbench_hmax import kernels
 from itbench_hmax.architecture import Band
 from itbench_hmax.kernels import FloatArray, IndexArray
+from itbench_hmax.kernels.filtering import pool_maxima
 
 # A cell within this fraction of the cell spacing of a boundary counts as inside it.
 BOUNDARY_TOLERANCE = 0.001
@@ -65,7 +65,7 @@ def pool_levels(levels: Sequence[Level], band: Band) -> Level:
     grid, index_ranges = _compute_pooling_ranges(tuple(level.grid for level in band_levels), band)
     out = np.full((len(band_levels[0].values), grid.side, grid.side), -np.inf, np.float32)
     for level, (starts, stops) in zip(band_levels, index_ranges, strict=True):
-        kernels.pool_maxima(level.values, starts, stops, out)
+        pool_maxima(level.values, starts, stops, out)
     out[out == -np.inf] = np.nan
     return Level(grid, out)
 

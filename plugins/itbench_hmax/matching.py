@@ -10,9 +10,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from itbench_hmax import kernels
 from itbench_hmax.architecture import Band
 from itbench_hmax.kernels import FloatArray, IndexArray
+from itbench_hmax.kernels.distances import (
+    compute_dense_scores,
+    compute_distance_maps,
+    update_global_minima,
+    update_local_minima,
+)
 from itbench_hmax.maps import Grid, Level, pool_levels
 from itbench_hmax.patches import Patches
 
@@ -46,21 +51,21 @@ class BestMatchLayer:
         for index, level in enumerate(levels):
             inputs = level.values, patches.get_offsets(level.grid.side), patches.values
             if self.search_radius is None:
-                kernels.update_global_minima(*inputs, patches.side, best)
+                update_global_minima(*inputs, patches.side, best)
             else:
                 key = patches.side, index
                 if key not in self._boxes:
                     self._boxes[key] = _compute_search_boxes(
                         patches, index, level.grid, self.search_radius
                     )
-                kernels.update_local_minima(*inputs, self._boxes[key], best)
+                update_local_minima(*inputs, self._boxes[key], best)
         return best
 
 
 def _compute_search_boxes(
     patches: Patches, level: int, grid: Grid, search_radius: float
 ) -> IndexArray:
-    """Return each patch's search box on `level`, for `kernels.update_local_minima`."""
+    """Return each patch's search box on `level`, for `update_local_minima`."""
     (patch_indices,) = np.nonzero(np.abs(patches.origins[:, 0] - level) <= 1)
     start, stop = grid.make_window_grid(patches.side).find_index_ranges(
         patches.origins[patch_indices, 1:], search_radius
@@ -74,13 +79,13 @@ def _compute_dense_min_distances(patches: Patches, levels: Sequence[Level]) -> F
     """Use ||x - P||^2 = ||P||^2 - 2 (x.P - ||x||^2 / 2)."""
     cells = np.concatenate([level.values.transpose(1, 2, 0).ravel() for level in levels])
     windows = _list_windows(tuple(level.values.shape for level in levels), patches.side)
-    scores = kernels.compute_dense_scores(cells, windows, patches.side, patches.panels)
+    scores = compute_dense_scores(cells, windows, patches.side, patches.panels)
     return np.asarray(np.maximum(patches.squared_norms - 2 * scores[: len(patches.values)], 0))
 
 
 @lru_cache(maxsize=64)
 def _list_windows(shapes: tuple[tuple[int, ...], ...], side: int) -> IndexArray:
-    """Return the `windows` of `kernels.compute_dense_scores`, repeating some to fill a block."""
+    """Return the `windows` of `compute_dense_scores`, repeating some to fill a block."""
     windows, start = [], 0
     for channel_count, height, width in shapes:
         windows += [
@@ -104,7 +109,7 @@ def compute_pooled_maps(
                 patches.get_offsets(level.grid.side)[selection],
                 patches.values[selection],
             )
-            distances = kernels.compute_distance_maps(level.values, offsets, values, patches.side)
+            distances = compute_distance_maps(level.values, offsets, values, patches.side)
             distances *= -1
             matches.append(Level(level.grid.make_window_grid(patches.side), distances))
         chunks.append([pool_levels(matches, band) for band in bands])

@@ -48,8 +48,7 @@ class Patches:
     def get_offsets(self, width: int) -> IndexArray:
         """Return the afferents' offsets from the patch corner in a flattened map of `width`."""
         if width not in self._offsets:
-            steps = np.arange(0, self.side, self.stride)
-            cells = np.add.outer(steps * width, steps).ravel()
+            cells = _compute_cell_offsets(self.side, width, self.stride)
             self._offsets[width] = np.asarray(self.channels) * width**2 + cells
         return self._offsets[width]
 
@@ -61,6 +60,12 @@ class Patches:
             channels=np.asarray(self.channels)[selection],
             origins=self.origins[selection],
         )
+
+
+def _compute_cell_offsets(side: int, width: int, stride: int = 1) -> IndexArray:
+    """Return the offsets of a patch's cells from its corner, in one flattened channel."""
+    steps = np.arange(0, side, stride)
+    return np.add.outer(steps * width, steps).ravel()
 
 
 def build_patches(
@@ -138,8 +143,7 @@ def _extract_patches(
     """Return the values, strongest channels and origins of the patches at `corners`."""
     width = level.values.shape[2]
     cells = level.values.reshape(len(level.values), -1)
-    offsets = np.add.outer(np.arange(side) * width, np.arange(side)).ravel()
-    indices = np.add.outer(corners[:, 0] * width + corners[:, 1], offsets)
+    indices = np.add.outer(corners @ (width, 1), _compute_cell_offsets(side, width))
     blocks = cells.take(indices, axis=1).transpose(1, 2, 0)
     values = blocks.max(axis=2) if sparse else blocks.reshape(len(corners), -1)
     origins = np.full((len(corners), 3), float(index))

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from itbench_hmax import kernels
 from itbench_hmax.kernels import FloatArray, IndexArray
+from itbench_hmax.kernels.filtering import resample_rows, transpose_image
 from itbench_hmax.maps import BOUNDARY_TOLERANCE, Grid, Level
 
 LEVELS_PER_OCTAVE = 4
@@ -17,10 +17,8 @@ def compute_pyramid_level(image: FloatArray, frame: int, level: int) -> Level:
     grid = Grid(2 * int(frame / (2 * spacing)), spacing)
     pixel = frame / max(image.shape)
     for length in image.shape:
-        resampled = kernels.resample_rows(
-            image, *_compute_resampling_weights(Grid(length, pixel), grid)
-        )
-        image = kernels.transpose_image(resampled)
+        resampled = resample_rows(image, *_compute_resampling_weights(Grid(length, pixel), grid))
+        image = transpose_image(resampled)
     return Level(grid, image.clip(0, 1)[None])
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from itbench_hmax import kernels
 from itbench_hmax.kernels import FloatArray
+from itbench_hmax.kernels.distances import compute_squared_distances
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class ViewTunedUnits:
 
     def __call__(self, features: FloatArray) -> FloatArray:
         """exp(-||features - centre||^2 / (2 sigma^2)), as (presentation, view)."""
-        distances = kernels.compute_squared_distances(features, self.centres).astype(float)
+        distances = compute_squared_distances(features, self.centres).astype(float)
         return np.asarray(np.exp(distances / (-2 * self.sigma**2)), np.float32)
 
 

@@ -50,9 +50,8 @@ class Afferents:
         neuron_count = len(self._synapse_groups[0][0])
         start = 0
         while start < len(images):
-            count = LANE_COUNT if len(images) - start >= _MIN_BATCH_SIZE else 1
-            batch, start = np.asarray(images[start : start + count]), start + count
-            lane_count = 1 if len(batch) == 1 else LANE_COUNT
+            lane_count = LANE_COUNT if len(images) - start >= _MIN_BATCH_SIZE else 1
+            batch, start = np.asarray(images[start : start + lane_count]), start + lane_count
             activations = np.zeros((neuron_count, lane_count), np.float32)
             maps = self._iter_v1_maps(batch, lane_count)
             for (origins, weights, _), cells in zip(self._synapse_groups, maps, strict=True):

@@ -1,6 +1,8 @@
 """Trainable synapses between layers, stored by source so that zero inputs are skipped."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +13,10 @@ from itbench_visnet.kernels.rates import list_indices_between
 from itbench_visnet.wiring import Wiring
 
 _SMALLEST_POSITIVE = float(np.finfo(np.float32).smallest_subnormal)
+_INITIAL_WEIGHTS = WeakKeyDictionary[
+    Wiring, dict[str, tuple[FloatArray, Mapping[str, Any]] | None]
+]()
+"""By wiring and generator state: the weights drawn from that state, and the state afterwards."""
 
 
 class SparseRates(NamedTuple):
@@ -25,16 +31,16 @@ def index_rates(rates: FloatArray) -> SparseRates:
 
 
 def _draw_weights(wiring: Wiring, rng: np.random.Generator) -> FloatArray:
-    """Return unit-norm weights. From the second equal request, `wiring` keeps a copy of them."""
-    key = repr(rng.bit_generator.state)
-    if drawn := wiring.initial_weights.get(key):
+    """Return unit-norm weights. From the second equal request, a copy of them is cached."""
+    cache, key = _INITIAL_WEIGHTS.setdefault(wiring, {}), repr(rng.bit_generator.state)
+    if drawn := cache.get(key):
         weights, rng.bit_generator.state = drawn
         return weights.copy()
     weights = np.zeros(len(wiring.targets) + 1, np.float32)
     rng.random(dtype=np.float32, out=weights[:-1])
     synapses.normalise_weights(wiring.targets, weights[:-1], np.empty(len(wiring.addresses)))
-    is_repeated = key in wiring.initial_weights  # a single network needs no copy
-    wiring.initial_weights[key] = (weights.copy(), rng.bit_generator.state) if is_repeated else None
+    is_repeated = key in cache  # a single network needs no copy
+    cache[key] = (weights.copy(), rng.bit_generator.state) if is_repeated else None
     return weights
 
 

@@ -1,15 +1,13 @@
 """Convergent random connectivity between consecutive layers."""
 
-from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from statistics import NormalDist
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from itbench_visnet.kernels import (
     DoubleArray,
-    FloatArray,
     IndexArray,
     NeuronIndexArray,
     connectivity,
@@ -19,7 +17,8 @@ RADIUS_IN_SD = 1.49
 """The radius, in standard deviations, that contains 67% of an isotropic 2-D Gaussian."""
 
 
-class Wiring(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Wiring:
     """The connections between two layers of equal size. Instances of one seed share the arrays."""
 
     addresses: IndexArray
@@ -27,8 +26,6 @@ class Wiring(NamedTuple):
     starts: IndexArray
     targets: NeuronIndexArray
     """Source j projects to `targets[starts[j]:starts[j + 1]]`, in increasing order."""
-    initial_weights: dict[str, tuple[FloatArray, Mapping[str, Any]] | None]
-    """By the generator's state: the weights drawn from it, and its state afterwards."""
 
 
 def draw_state(rng: np.random.Generator) -> np.uint64:
@@ -42,7 +39,7 @@ def build_wiring(state: np.uint64, side: int, count: int, radius: float) -> Wiri
     origins = draw_origins(state, side, grid=side, channels=1, count=count, radius=radius)
     starts, targets = connectivity.group_by_source(origins, side**2)
     origins.sort(axis=1)
-    return Wiring(origins, starts, targets, {})
+    return Wiring(origins, starts, targets)
 
 
 def draw_origins(

@@ -8,10 +8,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from itbench_hmax import architecture, kernels
+from itbench_hmax import architecture
 from itbench_hmax.architecture import Band, Gabor, ImprintedStage
 from itbench_hmax.front_end import build_filters, compute_c1_levels
 from itbench_hmax.hierarchy import imprint_hierarchy
+from itbench_hmax.kernels.filtering import filter_image, inhibit_channels
 from itbench_hmax.maps import Grid, Level, pool_levels
 from itbench_hmax.matching import BestMatchLayer, compute_pooled_maps
 from itbench_hmax.patches import imprint_patches
@@ -120,7 +121,7 @@ def test_s1(seed, side, margin, orientations):
     image[:side, :side] = 0
     image[side + 20 :, -1] = np.nan
     bank = build_filters(side, orientations, Gabor(3.5, 2.8))
-    actual = kernels.filter_image(image, bank)[:, :, : margin + 1]
+    actual = filter_image(image, bank)[:, :, : margin + 1]
     assert_allclose(actual, compute_reference_s1(image, bank), atol=1e-6)
 
 
@@ -130,7 +131,7 @@ def test_inhibition(seed, side, fraction):
     maps[:, side // 2, 1:] = np.nan
     low, high = maps.min(axis=0), maps.max(axis=0)
     expected = np.where(maps < low + fraction * (high - low), 0, maps)
-    kernels.inhibit_channels(maps, fraction)
+    inhibit_channels(maps, fraction)
     assert_array_equal(maps, expected)
 
 

@@ -66,6 +66,13 @@ def group_by_source(origins: IndexArray, sources: int) -> tuple[IndexArray, Neur
 
 
 @compile_kernel
+def _decode_address(starts: IndexArray, address: np.uint32) -> tuple[np.uint32, np.uint32]:
+    """Return the source of one of `group_by_source`'s addresses, and its index in `targets`."""
+    source = np.uint32(address >> 16)
+    return source, np.uint32(starts[source] + (address & 0xFFFF))
+
+
+@compile_kernel
 def read_by_neuron(
     starts: IndexArray,
     addresses: IndexArray,
@@ -76,10 +83,7 @@ def read_by_neuron(
     """Set (neuron, synapse) `out` to `weights / norms`, at `group_by_source`'s `addresses`."""
     for neuron in range(len(addresses)):
         for k in range(addresses.shape[1]):
-            address = addresses[neuron, k]
-            out[neuron, k] = weights[
-                np.uint32(starts[np.uint32(address >> 16)] + (address & 0xFFFF))
-            ]
+            out[neuron, k] = weights[_decode_address(starts, addresses[neuron, k])[1]]
         for k in range(addresses.shape[1]):
             out[neuron, k] /= norms[neuron]
 
@@ -152,7 +156,6 @@ def copy_neurons(
     for row in range(len(addresses)):
         block, lane = divmod(first_slot + row, LANE_COUNT)
         for k, address in enumerate(addresses[row]):
-            source = np.uint32(address >> 16)
-            index = np.uint32(starts[source] + (address & 0xFFFF))
+            source, index = _decode_address(starts, address)
             blocks[0][block, k, lane], blocks[2][block, k, lane] = source, index
             blocks[1][block, k, lane] = weights[index]

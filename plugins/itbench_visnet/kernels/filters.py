@@ -51,6 +51,38 @@ def _sum_shifted_blocks(
 
 
 @compile_kernel
+def _plan_passes(
+    size: int, tap_count: int, stride: int, lanes: int
+) -> tuple[NDArray[np.intp], NDArray[np.intp], int]:
+    """Return the offsets of the padded rows and of the taps in a line, and a line's length."""
+    half_width, taps = tap_count // 2, np.arange(tap_count)
+    rows = np.clip(np.arange(-half_width, size + half_width), 0, size - 1) * size * lanes
+    phase_length = -(-len(rows) // stride) * lanes
+    return rows, taps % stride * phase_length + taps // stride * lanes, phase_length * stride
+
+
+@compile_kernel
+def _arrange_line(
+    lines: FloatArray, phases: FloatArray, first: int, geometry: tuple[int, int, int], lanes: int
+) -> None:
+    """Pad the line at `first` with its edge pixels, and split it into `stride` phases.
+
+    Each tap then reads consecutive elements. With a stride of 1, `phases` must be `lines`.
+    """
+    size, half_width, stride = geometry
+    left, right = first + half_width * lanes, first + (half_width + size - 1) * lanes
+    for x in range(lanes, (half_width + 1) * lanes, lanes):
+        store_vector(lines, left - x, load_vector(lines, left, lanes))
+        store_vector(lines, right + x, load_vector(lines, right, lanes))
+    if stride > 1:
+        phase_length = -(-(size + 2 * half_width) // stride)
+        for phase in range(stride):
+            for x in range(phase_length):
+                pixel = load_vector(lines, first + (x * stride + phase) * lanes, lanes)
+                store_vector(phases, first + (phase * phase_length + x) * lanes, pixel)
+
+
+@compile_kernel
 def filter_separably(
     image: FloatArray, vertical: FloatArray, horizontal: FloatArray, stride: int
 ) -> FloatArray:
@@ -59,26 +91,14 @@ def filter_separably(
     Both tap arrays must have the same odd length. Borders repeat the edge pixel.
     """
     size, half_width = len(image), len(vertical) // 2
-    padded = np.arange(-half_width, size + half_width)
-    source_indices = np.clip(padded, 0, size - 1)
-    pixels, rows = image.ravel(), source_indices * size
-    # A line is split into `stride` phases, so that each tap reads consecutive elements.
-    phase_length = -(-len(padded) // stride)
-    line = np.zeros(phase_length * stride, np.float32)
+    rows, columns, length = _plan_passes(size, len(vertical), stride, 1)
+    pixels, line = image.ravel(), np.zeros(length, np.float32)
     phases = line if stride == 1 else np.empty_like(line)
-    tap_indices = np.arange(len(horizontal))
-    columns = tap_indices % stride * phase_length + tap_indices // stride
     result = np.empty((size // stride, size // stride), np.float32)
     interior = line[half_width : half_width + size]
     for y in range(len(result)):
         _sum_shifted(interior, pixels, rows[y * stride :], vertical)
-        for x in range(half_width):
-            right = np.uint64(half_width + size + x)
-            line[x] = interior[np.uint64(source_indices[x])]
-            line[right] = interior[np.uint64(source_indices[right])]
-        for phase in range(stride if stride > 1 else 0):
-            for x in range(phase_length):
-                phases[np.uint64(phase * phase_length + x)] = line[np.uint64(x * stride + phase)]
+        _arrange_line(line, phases, 0, (size, half_width, stride), 1)
         _sum_shifted(result[y], phases, columns, horizontal)
     return result
 
@@ -105,24 +125,14 @@ def _filter_even_lanes(
 ) -> None:
     """Compute one row at a time. The five filters share their loads and four vertical passes."""
     size, half_width, stride = len(images), len(taps) // 2, len(images) // maps.shape[1]
-    rows = np.clip(np.arange(-half_width, size + half_width), 0, size - 1) * size * lanes
-    phase_length = -(-len(rows) // stride)
+    rows, columns, length = _plan_passes(size, len(taps), stride, lanes)
     # The margin lets the last block of a row be read whole.
-    lines = np.zeros((4, phase_length * stride * lanes + _BLOCK_SIZE), np.float32)
+    lines = np.zeros((4, length + _BLOCK_SIZE), np.float32)
     phases = lines if stride == 1 else np.zeros_like(lines)
-    tap_indices = np.arange(len(taps))
-    columns = (tap_indices % stride * phase_length + tap_indices // stride) * lanes
     for y in range(maps.shape[1]):
         _sum_columns(images, rows[y * stride :], taps, lines, half_width * lanes)
         for first in range(0, lines.size, lines.shape[1]):
-            left, right = first + half_width * lanes, first + (half_width + size - 1) * lanes
-            for x in range(lanes, (half_width + 1) * lanes, lanes):
-                store_vector(lines, left - x, load_vector(lines, left, lanes))
-                store_vector(lines, right + x, load_vector(lines, right, lanes))
-            for phase in range(stride if stride > 1 else 0):
-                for x in range(phase_length):
-                    pixel = load_vector(lines, first + (x * stride + phase) * lanes, lanes)
-                    store_vector(phases, first + (phase * phase_length + x) * lanes, pixel)
+            _arrange_line(lines, phases, first, (size, half_width, stride), lanes)
         _sum_lines(phases, columns, taps, gains, maps, y)
 
 
