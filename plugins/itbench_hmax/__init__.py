@@ -12,6 +12,8 @@ from itbench_hmax import architecture, citations
 VTU_WIDTH = 0.25
 VTU_WIDTH_RANGE = (0.001, 1000)
 MAX_FEATURES = 16_384
+_SOURCES = Path(__file__).parent, Path(__file__).parents[1] / "itbench_simd"
+"""itbench adds its own source, and that of itbench_stimuli, to every cache key."""
 
 
 def _create_model(
@@ -39,7 +41,7 @@ def itbench_models() -> list[itbench.ModelSpec]:
         itbench.ModelSpec,
         it_layers=("C2", "VTU"),
         learning=itbench.Learning("imprinted patches", shared_weights=True, order_matters=False),
-        fingerprint=itbench.fingerprint_files(Path(__file__).parent),
+        fingerprint=itbench.fingerprint_files(*_SOURCES),
     )
     return [
         make_spec(

@@ -4,7 +4,7 @@ LLVM maps a vector of any lane count to the target's registers, so a wide vector
 accumulators. Each lane rounds as scalar code does, and no operation is reordered. Lane counts must
 be compile-time constants. Indices are flat offsets into contiguous arrays, and are not checked.
 
-numba's cache does not notice edits to this file: delete the callers' `__pycache__` after one.
+Give `make_kernel_decorator` this file as a dependency, so that an edit recompiles the kernels.
 """
 
 from collections.abc import Callable
@@ -12,11 +12,21 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
 from numba.extending import intrinsic, models, register_model
 
 Vector = Any
 """The annotation of a value that exists only inside compiled code."""
+
+
+def require_compiler(error_type: type[Exception]) -> None:
+    """Raise `error_type` if numba would run kernels as Python, which cannot call an intrinsic."""
+    if config.DISABLE_JIT:
+        raise error_type(
+            "NUMBA_DISABLE_JIT is set, but the VisNet and HMAX models run only as compiled code. "
+            "Unset that variable, or select other models."
+        )
+
 
 _INT32, _INT64, _DOUBLE = ir.IntType(32), ir.IntType(64), ir.DoubleType()
 _define_intrinsic: Callable[[Callable[..., Any]], Any] = intrinsic(prefer_literal=True)

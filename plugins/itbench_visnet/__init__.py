@@ -24,6 +24,8 @@ SFA_CITATION = """@article{wiskott2002slow,
   pages = {715--770},
   year = {2002},
 }"""
+_SOURCES = Path(__file__).parent, Path(__file__).parents[1] / "itbench_simd"
+"""itbench adds its own source, and that of itbench_stimuli, to every cache key."""
 
 
 def create_visnet(seed: int, **parameters: Any) -> itbench.Model:
@@ -45,7 +47,7 @@ def create_visnet_sfa(seed: int, **parameters: Any) -> itbench.Model:
 @itbench.hookimpl
 def itbench_models() -> list[itbench.ModelSpec]:
     """Return the specs of `visnet`, `visnet-adaptive` and `visnet-sfa`."""
-    fingerprint = itbench.fingerprint_files(Path(__file__).parent)
+    fingerprint = itbench.fingerprint_files(*_SOURCES)
 
     def make_spec(name: str, description: str, parameters: dict[str, Any]) -> itbench.ModelSpec:
         return itbench.ModelSpec(

@@ -9,6 +9,8 @@ assume finite inputs.
 import numpy as np
 from numpy.typing import NDArray
 
+import itbench
+import itbench_simd
 from itbench_stimuli.compilation import make_kernel_decorator
 
 FloatArray = NDArray[np.float32]
@@ -20,4 +22,8 @@ BLOCK_SIZE = 1088
 # The vector width of `compute_dense_scores`.
 PATCH_LANES = 16
 
-compile_kernel = make_kernel_decorator(fastmath={"contract", "reassoc"}, error_model="numpy")
+itbench_simd.require_compiler(itbench.InputError)
+_DEPENDENCIES = __file__, itbench_simd.__file__
+compile_kernel = make_kernel_decorator(
+    *_DEPENDENCIES, fastmath={"contract", "reassoc"}, error_model="numpy"
+)
