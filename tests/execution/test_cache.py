@@ -7,6 +7,7 @@ from itbench.execution.cache import Cache
 pytestmark = pytest.mark.usefixtures("no_report", "no_controls")
 
 
+@pytest.mark.integration
 def test_job_is_recomputed_only_when_an_input_changes(workspace):
     def count_trainings(*models, **options):
         before = len(workspace.read_trainings())
@@ -36,12 +37,14 @@ def test_job_is_recomputed_only_when_an_input_changes(workspace):
     ]
 
 
+@pytest.mark.integration
 def test_model_without_fingerprint_is_never_cached(workspace):
     for _ in range(2):
         itbench.run("uncached", seeds=1, jobs=1, **workspace.options)
     assert len(workspace.read_trainings()) == 2
 
 
+@pytest.mark.integration
 def test_damaged_entries_are_recomputed(workspace, monkeypatch):
     monkeypatch.setenv("ITBENCH_CACHE", str(workspace.directory / "cache"))
     first = itbench.run("learner", seeds=1, **workspace.options)
@@ -55,6 +58,7 @@ def test_damaged_entries_are_recomputed(workspace, monkeypatch):
     pd.testing.assert_frame_equal(first.details, second.details, check_exact=True)
 
 
+@pytest.mark.integration
 def test_editing_a_response_file_changes_no_other_file(workspace, monkeypatch):
     monkeypatch.setenv("ITBENCH_CACHE", str(workspace.directory / "cache"))
     for name in ("first", "second"):

@@ -50,6 +50,7 @@ def write_experiment(directory):
     table.to_csv(directory / "responses.csv", index=False)
 
 
+@pytest.mark.integration
 def test_pretraining_neural_and_signature_scores_equal_the_local_ones(tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     (tmp_path / "plugin.py").write_text(PLUGIN)

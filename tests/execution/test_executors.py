@@ -33,6 +33,7 @@ def cluster():
         cluster.shutdown_scheduler = cluster.scheduler.status.name == "running"
 
 
+@pytest.mark.integration
 def test_shutdown_kills_worker_that_resists_exit_and_its_children(wait_for_exit, tmp_path):
     with start_executor(jobs=1) as executor:
         list(executor.map_tasks([(None, exec, (RESISTANT_TASK, {"path": tmp_path / "pids"}))]))
@@ -51,6 +52,7 @@ def test_plugin_import_leaves_signal_handlers_unchanged(tmp_path):
     assert list(map(signal.getsignal, numbers)) == expected
 
 
+@pytest.mark.integration
 def test_scheduler_without_workers_is_reported_once_and_awaited(cluster):
     messages = []
 
@@ -65,6 +67,7 @@ def test_scheduler_without_workers_is_reported_once_and_awaited(cluster):
     assert f"{cluster.scheduler_address} has no workers" in messages[0]
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("submitted_count", [0, 1])
 def test_lost_scheduler_is_named(cluster, submitted_count):
     def iter_tasks():

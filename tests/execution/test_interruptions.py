@@ -14,7 +14,7 @@ import pytest
 
 import itbench
 
-pytestmark = pytest.mark.usefixtures("no_report", "no_controls")
+pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("no_report", "no_controls")]
 
 
 def wait_until(condition):
