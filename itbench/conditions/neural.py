@@ -9,7 +9,13 @@ from itbench.conditions.colour import load_colour_condition
 from itbench.conditions.datasets import DatasetPluginError, DatasetSearch, ExperimentReader
 from itbench.conditions.object_selection import AnyPath
 from itbench.conditions.plan import Plan, SourceRecord
-from itbench.core.condition import ConditionOptions, create_condition, create_presentation
+from itbench.conditions.splits import select_neural_split
+from itbench.core.condition import (
+    ConditionOptions,
+    ConditionUnavailableError,
+    create_condition,
+    create_presentation,
+)
 from itbench.core.names import Extent, Probe
 from itbench.core.neural import NEURAL_SUITE
 from itbench.core.registry import Registry
@@ -55,7 +61,11 @@ def add_neural_conditions(
             plan.notes.append(f"Neural data sets not found: {', '.join(missing)}. {advice}")
     for dataset in datasets:
         try:
-            _add_dataset(plan, dataset)
+            _add_dataset(plan, select_neural_split(dataset, plan.split))
+        except ConditionUnavailableError as reason:
+            if requested or (is_required and not any(d.calibration_images for d in datasets)):
+                raise InputError(f"Cannot run '{dataset.name}': {reason}.") from None
+            plan.notes.append(f"Skipped {dataset.name}: {reason}.")
         except DatasetPluginError as error:
             plan.plugin_errors.update(error.failures)
 

@@ -9,18 +9,18 @@ from pathlib import Path
 import itbench_stimuli
 from itbench.conditions.datasets import DatasetSearch
 from itbench.conditions.plan import Plan
+from itbench.conditions.splits import list_calibration_objects, select_default_objects
 from itbench.core.condition import ObjectSelection
+from itbench.core.names import Split
 from itbench.core.registry import Registry
 from itbench.core.specs import ConditionSpec
 from itbench.errors import InputError, create_unknown_name_error
-from itbench_stimuli import BUNDLED_KINDS, Source, StimulusError
+from itbench_stimuli import BUNDLED_KINDS, Source, StimulusError, format_names
 
 AnyPath = str | PathLike[str]
 ObjectsArgument = str | Iterable[str | int]
 
 MAX_OBJECTS = 200
-_DEFAULT_OBJECT_COUNT = 8
-_OBJECT_COUNTS = {"categories": 2, "cups": 16}
 _SUITES_FOR_BARE_IDS = {"turntable", "faces"}
 
 
@@ -63,8 +63,11 @@ def select_objects(
             source, skipped = search.find_dataset(kind, data_directory)
             plan.notes.extend(skipped if source else [f"{data} has no known data set for {kind}."])
             is_data_used |= source is not None
+        if source and plan.split != Split.NONE:
+            source = _apply_split(kind, source, ids.get(kind), kind in user_paths, registry, plan)
         if source is None and kind in BUNDLED_KINDS:
-            source = itbench_stimuli.bundled(kind)
+            is_calibration = plan.split == Split.CALIBRATION
+            source = itbench_stimuli.bundled(kind, "calibration" if is_calibration else "test")
         selections[kind] = _select_from_source(kind, source, ids, plan.notes) if source else None
     if data_directory and not (
         is_data_used or _has_dataset(search, data_directory) or plan.plugin_errors
@@ -99,12 +102,49 @@ def _has_dataset(search: DatasetSearch, directory: Path) -> bool:
         return True  # a damaged copy is an error only for a suite that needs it
 
 
+def _apply_split(
+    kind: str,
+    source: Source,
+    ids: Sequence[str] | None,
+    is_required: bool,
+    registry: Registry,
+    plan: Plan,
+) -> Source | None:
+    """Return the part of `source` that `plan.split` may take; None if it is too small."""
+    specs = registry.conditions.specs.values()
+    object_counts = [spec.object_count or 0 for spec in specs if spec.dataset_kind == kind]
+    names = list_calibration_objects(kind, source, object_counts)
+    requested = [name for name in _expand_ids(ids or (), source) if name in source.objects]
+    if plan.split == Split.TEST:
+        if source.published and (overlap := [name for name in requested if name in names]):
+            plan.notes.append(
+                f"--objects names calibration objects of {source.name}: {format_names(overlap)}."
+            )
+        return source
+    test_count = len(source.objects) - len(names)
+    summary = (
+        f"{source.name} has {len(names)} calibration object(s), since the test split takes "
+        f"{test_count} of its {len(source.objects)}"
+    )
+    if overlap := [name for name in requested if name not in names]:
+        raise InputError(
+            f"--objects names test objects of {source.name}: {format_names(overlap)}. Its "
+            f"calibration objects are: {format_names(names) or 'none'}."
+        )
+    if len(names) < 2:
+        if is_required:
+            raise InputError(f"{summary}; 2 are needed. Add objects, or use --split test.")
+        plan.notes.append(f"{summary}: it is not used.")
+        return None
+    if len(names) < test_count:
+        plan.notes.append(f"{summary}.")
+    return replace(source, objects={name: source.objects[name] for name in names}, preferred=())
+
+
 def _select_from_source(
     kind: str, source: Source, ids: Mapping[str, list[str]], notes: list[str]
 ) -> ObjectSelection:
-    count = _OBJECT_COUNTS.get(kind, _DEFAULT_OBJECT_COUNT)
-    all_names = tuple(dict.fromkeys([*source.preferred, *source.objects]))
-    default = ObjectSelection(source, all_names[:count], all_names[count:])
+    default = select_default_objects(kind, source)
     if kind == "lighting":  # always renders, so it follows the turntable's ids where it has them
         shared = [n for n in _expand_ids(ids.get("turntable", []), source) if n in source.objects]
         return ObjectSelection(source, tuple(shared)) if len(shared) >= 2 else default

@@ -39,6 +39,7 @@ from itbench.errors import (
 )
 from itbench.training.schedule import PretrainingPlan
 from itbench_stimuli import StimulusError
+from itbench_stimuli.sequences import FileSequence
 
 SuitesArgument = str | Iterable[str] | Mapping[str, AnyPath | None]
 MAX_SEEDS = 100
@@ -62,11 +63,13 @@ def build_plan(
     registry: Registry | None = None,
     pretraining: Pretraining | None = None,
     read_experiment: ExperimentReader = itbench_stimuli.read_experiment,
-    split: Split = Split.TEST,
+    split: str = Split.TEST,
 ) -> Plan:
     """Read the images and build the requested conditions: by default, those of a default run."""
     if not 1 <= seeds <= MAX_SEEDS:
         raise InputError(f"The number of seeds must be from 1 to {MAX_SEEDS}, not {seeds}.")
+    if split not in list(Split):
+        raise create_unknown_name_error("split", split, list(map(str, Split)))
     registry = registry or Registry()
     paths, requested = parse_suite_paths(suites, registry), list_strings(conditions)
     datasets = [name for name in requested if name in list_neural_datasets(registry)]
@@ -74,7 +77,7 @@ def build_plan(
     entries = _select_entries(registry, paths, requested, extent)
     pretraining_plan = PretrainingPlan.from_options(pretraining, extent)
     plan = Plan(
-        [[] for _ in range(seeds)], extent=extent, pretraining=pretraining_plan, split=split
+        [[] for _ in range(seeds)], extent=extent, pretraining=pretraining_plan, split=Split(split)
     )
     try:
         specs = [entry.spec for entry in entries]
@@ -99,7 +102,9 @@ def build_plan(
             add_neural_conditions(
                 plan, registry, path, data, datasets, is_neural_required, read_experiment
             )
-        if pretraining_plan.file_schedule:
+        if schedule := pretraining_plan.file_schedule:
+            if isinstance(schedule.sequence, FileSequence):
+                plan.notes.extend(schedule.sequence.source.notes)
             pretraining_plan.reject_test_images(_index_test_images(plan, selections.values()))
     except StimulusError as error:
         raise InputError(str(error)) from error

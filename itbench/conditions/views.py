@@ -7,7 +7,6 @@ from typing import Any
 from itbench.conditions.metric_sets import PAPER_METRICS
 from itbench.conditions.sampling import sample_evenly
 from itbench.core.condition import (
-    MIN_IMAGES_PER_OBJECT,
     Condition,
     ConditionUnavailableError,
     ObjectSelection,
@@ -48,11 +47,7 @@ def build_views(
 
 def build_novel_objects(selection: ObjectSelection, seed: int) -> Condition:
     """Train the model on the selected objects; fit and test the readouts on the next ones."""
-    names = list(selection.source.objects)
-    start = names.index(selection.objects[-1]) + 1
-    others = [name for name in names[start:] + names[:start] if name not in selection.objects]
-    usable = [name for name in others if len(selection.get_pictures(name)) >= MIN_IMAGES_PER_OBJECT]
-    novel = usable[: len(selection.objects)]
+    novel = selection.list_following_objects()
     if len(novel) < 2:
         raise ConditionUnavailableError(f"{selection.source.name} has fewer than two other objects")
     count = min(

@@ -48,7 +48,7 @@ class ObjectSelection:
         The data set.
     objects : tuple[str, ...]
         The names of the chosen objects.
-    reserve : tuple[str, ...], optional
+    additional_objects : tuple[str, ...], optional
         Further objects, for a condition that takes more. Empty if the user named the objects.
     channel : int, optional
         The channel that `load` returns: 0, 1 or 2 while a condition is built for a colour model.
@@ -63,7 +63,7 @@ class ObjectSelection:
 
     source: Source
     objects: tuple[str, ...]
-    reserve: tuple[str, ...] = ()
+    additional_objects: tuple[str, ...] = ()
     channel: int | None = None
     _images: dict[str, ImageArray] = field(default_factory=dict, repr=False)
     _colour_images: dict[str, ImageArray | None] = field(default_factory=dict, repr=False)
@@ -71,9 +71,19 @@ class ObjectSelection:
     def extend_objects(self, count: int) -> ObjectSelection:
         """Return a selection with up to `count` objects, adding none with fewer pictures."""
         minimum = min(len(self.get_pictures(name)) for name in self.objects)
-        usable = [name for name in self.reserve if len(self.get_pictures(name)) >= minimum]
+        usable = [
+            name for name in self.additional_objects if len(self.get_pictures(name)) >= minimum
+        ]
         added = usable[: max(0, count - len(self.objects))]
-        return replace(self, objects=(*self.objects, *added), reserve=())
+        return replace(self, objects=(*self.objects, *added), additional_objects=())
+
+    def list_following_objects(self) -> list[str]:
+        """Return as many usable objects as are selected, from those that follow in the source."""
+        names = list(self.source.objects)
+        start = names.index(self.objects[-1]) + 1
+        others = [name for name in names[start:] + names[:start] if name not in self.objects]
+        usable = [name for name in others if len(self.get_pictures(name)) >= MIN_IMAGES_PER_OBJECT]
+        return usable[: len(self.objects)]
 
     def load(self, picture: Picture) -> ImageArray:
         """Return the picture's pixels: uint8, 256 x 256. They are grey, unless `channel` is set."""

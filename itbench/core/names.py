@@ -99,14 +99,17 @@ class Extent(StrEnum):
 class Split(StrEnum):
     """Which of two disjoint sets of objects, people, cups and neural images is presented.
 
+    `NONE` presents the test objects, and the whole of each neural data set.
+
     Examples
     --------
     >>> [str(split) for split in Split]
-    ['calibration', 'test']
+    ['calibration', 'test', 'none']
     """
 
     CALIBRATION = "calibration"
     TEST = "test"
+    NONE = "none"
 
 
 class TimeUnit(StrEnum):

@@ -16,17 +16,21 @@ SETS = {
     "categories": "categories",
     "cups": "cups",
 }
+CALIBRATION_PREFIX = "calibration-"
+SET_NAMES = [prefix + name for prefix in ("", CALIBRATION_PREFIX) for name in SETS.values()]
 BUNDLED_KINDS = tuple(SETS)
 _BOOLEANS = {"True": True, "False": False, "": None}
 
 
-def bundled(kind: str) -> Source:
+def bundled(kind: str, split: str = "test") -> Source:
     """Return the bundled renders of one kind.
 
     Parameters
     ----------
     kind : {"turntable", "lighting", "faces", "categories", "cups"}
         The kind of data set that the renders stand in for.
+    split : {"test", "calibration"}, default "test"
+        The splits share no object.
 
     Returns
     -------
@@ -36,7 +40,7 @@ def bundled(kind: str) -> Source:
     Raises
     ------
     KeyError
-        If no renders have this `kind`.
+        If no renders have this `kind` or `split`.
     StimulusError
         If the installation lacks the files.
 
@@ -45,7 +49,8 @@ def bundled(kind: str) -> Source:
     >>> len(bundled("turntable").objects)
     16
     """
-    directory = RENDER_DIRECTORY / SETS[kind]
+    prefix = {"test": "", "calibration": CALIBRATION_PREFIX}[split]
+    directory = RENDER_DIRECTORY / f"{prefix}{SETS[kind]}"
     if not (directory / INDEX).is_file():
         raise StimulusError(f"The bundled images in {directory} are missing. Reinstall itbench.")
     objects = defaultdict(list)

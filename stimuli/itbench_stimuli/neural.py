@@ -1,9 +1,10 @@
 """Recorded neurons, with the images that they were shown."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -85,12 +86,14 @@ class NeuralDataset:
         The attribution, as text and as BibTeX.
     notes : tuple of str, optional
         Messages for the user.
+    calibration_images : collection of str, optional
+        The `Picture.name` of each image in the calibration split. The others are test images.
 
     Raises
     ------
     ValueError
         If a region or a label does not have one entry for each picture, or pair of pictures;
-        or if two pictures have the same name.
+        if two pictures have the same name; or if no picture has a name in `calibration_images`.
 
     Examples
     --------
@@ -109,11 +112,14 @@ class NeuralDataset:
     credit: str = ""
     bibtex: str = field(default="", repr=False)
     notes: tuple[str, ...] = ()
+    calibration_images: Collection[str] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         name_counts = Counter(picture.name for picture in self.pictures)
         if repeated := [name for name, count in name_counts.items() if count > 1]:
             raise ValueError(f"picture names are repeated: {format_names(repeated)}")
+        if unknown := [name for name in self.calibration_images if name not in name_counts]:
+            raise ValueError(f"calibration_images has unknown names: {format_names(unknown)}")
         count = len(self.pictures)
         sizes = {f"label {name}": (len(values), count) for name, values in self.labels.items()}
         for name, region in self.regions.items():
@@ -124,6 +130,26 @@ class NeuralDataset:
         for name, (actual, expected) in sizes.items():
             if actual != expected:
                 raise ValueError(f"{name} has {actual} entries; {count} images need {expected}")
+
+    def select_images(self, mask: Sequence[bool]) -> "NeuralDataset":
+        """Return the images for which `mask` is true, with their responses and labels."""
+        is_selected = np.asarray(mask, bool)
+        is_pair = np.outer(is_selected, is_selected)[~np.tri(len(mask), dtype=bool)]
+        regions = {
+            name: NeuralRegion(
+                None if region.trials is None else region.trials[is_selected],
+                region.neurons,
+                None if region.rdms is None else region.rdms[:, is_pair],
+            )
+            for name, region in self.regions.items()
+        }
+        return replace(
+            self,
+            pictures=tuple(compress(self.pictures, mask)),
+            regions=regions,
+            labels={name: list(compress(values, mask)) for name, values in self.labels.items()},
+            calibration_images=(),
+        )
 
 
 def validate_region(

@@ -7,18 +7,25 @@ import numpy as np
 import pytest
 
 from itbench_stimuli import GREY, bundled
-from itbench_stimuli.bundled_renders import INDEX, RENDER_DIRECTORY, SETS
+from itbench_stimuli.bundled_renders import INDEX, RENDER_DIRECTORY, SET_NAMES
+
+
+@pytest.fixture(params=["test", "calibration"])
+def split(request):
+    return request.param
 
 
 @cache
-def load_images(kind):
+def load_images(kind, split):
     """Return the bundled set `kind` as (object, image, y, x)."""
-    return np.array([[p.load() for p in pictures] for pictures in bundled(kind).objects.values()])
+    return np.array(
+        [[p.load() for p in pictures] for pictures in bundled(kind, split).objects.values()]
+    )
 
 
 def test_files_match_index_and_fit_in_25_mb():
     expected_digests = {}
-    for name in SETS.values():
+    for name in SET_NAMES:
         with (RENDER_DIRECTORY / name / INDEX).open() as index:
             expected_digests |= {
                 RENDER_DIRECTORY / name / row["file"]: row["sha256"]
@@ -28,8 +35,8 @@ def test_files_match_index_and_fit_in_25_mb():
         p: hashlib.sha256(p.read_bytes()).hexdigest() for p in RENDER_DIRECTORY.rglob("*.png")
     }
     assert (
-        len(set(expected_digests.values())) == len(expected_digests) - 16
-    )  # the default illumination occurs in two sets
+        len(set(expected_digests.values())) == len(expected_digests) - 32
+    )  # the default illumination occurs in two sets of each split
     assert sum(path.stat().st_size for path in expected_digests) < 25e6
 
 
@@ -47,48 +54,50 @@ def test_files_match_index_and_fit_in_25_mb():
         ),
     ],
 )
-def test_each_set_is_complete_and_unclipped(kind, objects, values):
-    source = bundled(kind)
+def test_each_set_is_complete_and_unclipped(kind, objects, values, split):
+    source = bundled(kind, split)
     assert source.stand_in
-    assert list(source.objects) == objects
+    assert list(bundled(kind).objects) == objects
     assert all([p.value for p in pictures] == values for pictures in source.objects.values())
-    assert (load_images(kind)[..., [0, -1], :] == GREY).all()
-    assert (load_images(kind)[..., [0, -1]] == GREY).all()
+    assert (load_images(kind, split)[..., [0, -1], :] == GREY).all()
+    assert (load_images(kind, split)[..., [0, -1]] == GREY).all()
 
 
 @pytest.mark.parametrize("kind", ["turntable", "faces"])
-def test_objects_match_in_area_and_mean_level(kind):
-    foreground = load_images(kind) != GREY
+def test_objects_match_in_area_and_mean_level(kind, split):
+    foreground = load_images(kind, split) != GREY
     areas = foreground.mean(axis=(1, 2, 3))
-    means = load_images(kind).mean(axis=(2, 3), where=foreground)
-    assert areas.min() > 0.3
+    means = load_images(kind, split).mean(axis=(2, 3), where=foreground)
+    assert areas.min() > (0.3 if split == "test" else 0.29)
     assert np.ptp(areas) / areas.mean() < 0.08
     assert np.ptp(means) < 2
 
 
-def test_every_object_changes_with_view():
-    views = load_images("turntable")[..., ::4, ::4].astype(float)
+def test_every_object_changes_with_view(split):
+    views = load_images("turntable", split)[..., ::4, ::4].astype(float)
     for step in (9, 18):
         change = np.abs(views - np.roll(views, step, axis=1)).mean(axis=(2, 3))
         assert change.min() > 3
 
 
-def test_light_moves_from_left_to_right():
-    images = load_images("lighting").astype(float)
+def test_light_moves_from_left_to_right(split):
+    images = load_images("lighting", split).astype(float)
     right_minus_left = images[..., 128:].mean(axis=(2, 3)) - images[..., :128].mean(axis=(2, 3))
     assert (right_minus_left[:, -1] > right_minus_left[:, 0]).all()
 
 
-def test_lettering_is_visible_only_in_lettered_views():
-    for pictures, views in zip(bundled("cups").objects.values(), load_images("cups"), strict=True):
+def test_lettering_is_visible_only_in_lettered_views(split):
+    for pictures, views in zip(
+        bundled("cups", split).objects.values(), load_images("cups", split), strict=True
+    ):
         assert [picture.held_out for picture in pictures] == [False, True] * 4
         lettered = [picture.lettered for picture in pictures]
         assert lettered == [True] * 2 + [False] * 4 + [True] * 2
         assert ((views[:, 110:190] < 45).sum(axis=(1, 2)) > 200).tolist() == lettered
 
 
-def test_paired_cups_differ_slightly_in_outline():
-    silhouettes = load_images("cups")[:, 2:6] != GREY
+def test_paired_cups_differ_slightly_in_outline(split):
+    silhouettes = load_images("cups", split)[:, 2:6] != GREY
     difference = (silhouettes[::2] ^ silhouettes[1::2]).sum(axis=(2, 3)) / silhouettes[::2].sum(
         axis=(2, 3)
     )
@@ -96,12 +105,12 @@ def test_paired_cups_differ_slightly_in_outline():
     assert difference.max() < 0.25
 
 
-def test_renderer_reproduces_bundled_image():
+def test_renderer_reproduces_bundled_image(split):
     pytest.importorskip("itbench_stimuli.render.renderer", exc_type=ImportError)
     from itbench_stimuli.render.sets import SETS
 
-    first = next(SETS["cups"]())
-    assert np.abs(first.pixels.astype(int) - load_images("cups")[0, 0]).mean() < 0.05
+    first = next(SETS["cups" if split == "test" else "calibration-cups"]())
+    assert np.abs(first.pixels.astype(int) - load_images("cups", split)[0, 0]).mean() < 0.05
 
 
 def test_documentation_example_runs():

@@ -9,8 +9,8 @@ import numpy as np
 from itbench_stimuli.dataset_spec import DatasetFile
 from itbench_stimuli.datasets.bibtex import format_bibtex
 from itbench_stimuli.datasets.recordings import create_neural_spec, format_github_url
+from itbench_stimuli.images import create_pictures
 from itbench_stimuli.neural import NeuralDataset, NeuralRegion
-from itbench_stimuli.recordings.image_files import create_pictures
 
 _format_url = partial(
     format_github_url,
@@ -106,6 +106,8 @@ def _read_dataset(directory: Path) -> NeuralDataset:
         "",
         create_pictures(directory, {_IMAGE_FILES[name]: "" for name in names[2:]}),
         {"IT": NeuralRegion(counts[:, 2:].T[..., None], neurons)},
+        # The shapes a and b of a pair are similar, so they stay together.
+        calibration_images={file for name, file in _IMAGE_FILES.items() if int(name[-2]) % 2},
     )
 
 

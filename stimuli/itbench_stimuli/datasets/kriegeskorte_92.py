@@ -48,6 +48,7 @@ def _read_dataset(directory: Path) -> NeuralDataset:
             "IT": NeuralRegion(rdms=supplement["RDMs_mIT_hIT_fig1"][0]["RDM"][None]),
             "human IT": NeuralRegion(rdms=human),
         },
+        calibration_images=list(images)[::2],  # they are sorted by category
     )
 
 

@@ -11,11 +11,12 @@ import numpy as np
 from itbench_stimuli.dataset_spec import DatasetFile
 from itbench_stimuli.datasets.bibtex import format_bibtex
 from itbench_stimuli.datasets.recordings import create_neural_spec, format_github_url
+from itbench_stimuli.images import create_pictures
 from itbench_stimuli.neural import NeuralDataset, NeuralRegion
-from itbench_stimuli.recordings.image_files import create_pictures, list_archive_images
+from itbench_stimuli.recordings.image_files import list_archive_images
 from itbench_stimuli.tables import read_table
 
-_OBJECTS = {
+OBJECTS = {
     "bear": "bear",
     "ELEPHANT_M": "elephant",
     "face0001": "face",
@@ -26,7 +27,7 @@ _OBJECTS = {
     "f16": "plane",
 }
 """The metadata's name for each object and its label, in the order of the images."""
-_BLOCKS = [(name, variation) for name in _OBJECTS for variation in ("V3", "V6")]
+_BLOCKS = [(name, variation) for name in OBJECTS for variation in ("V3", "V6")]
 _IMAGES_PER_BLOCK = 40
 
 format_cowley_url = partial(
@@ -59,14 +60,15 @@ def create_dataset(directory: Path, region: str, trials: np.ndarray) -> NeuralDa
     """Return `trials` (image, neuron, trial) with the 640 labelled images in `directory`."""
     archive = directory / IMAGE_ARCHIVE.name
     blocks = [block for block in _BLOCKS for _ in range(_IMAGES_PER_BLOCK)]
-    files = zip(list_archive_images(archive), blocks, strict=True)
+    files = list(zip(list_archive_images(archive), blocks, strict=True))
     neurons = tuple(str(index + 1) for index in range(trials.shape[1]))
     return NeuralDataset(
         "",
-        create_pictures(archive, {file: _OBJECTS[name] for file, (name, _) in files}),
+        create_pictures(archive, {file: OBJECTS[name] for file, (name, _) in files}),
         {region: NeuralRegion(trials.astype(np.float32), neurons)},
         has_objects=True,
         labels={"variation": [variation for _, variation in blocks]},
+        calibration_images={file for file, (_, variation) in files if variation == "V3"},
     )
 
 

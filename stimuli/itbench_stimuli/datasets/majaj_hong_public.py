@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from itbench_stimuli.dataset_spec import DatasetFile
-from itbench_stimuli.datasets.majaj_hong_640 import BIBTEX, CITATION
+from itbench_stimuli.datasets.majaj_hong_640 import BIBTEX, CITATION, OBJECTS
 from itbench_stimuli.datasets.recordings import create_neural_spec
 from itbench_stimuli.neural import NeuralDataset
 from itbench_stimuli.recordings import read_experiment
@@ -22,7 +22,10 @@ _NOTE = "majaj-hong-public is untried on its real files, and its scores are not 
 
 
 def _read_dataset(directory: Path) -> NeuralDataset:
-    return replace(read_experiment(directory / _FILES[0].name), notes=(_NOTE,))
+    dataset = read_experiment(directory / _FILES[0].name)
+    # These objects' images include the calibration half of majaj-hong-640, at another size.
+    names = {picture.name for picture in dataset.pictures if picture.object in OBJECTS}
+    return replace(dataset, notes=(_NOTE,), calibration_images=names)
 
 
 SPEC = create_neural_spec(

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from itbench_stimuli.directories import list_file_names
+from itbench_stimuli.images import create_pictures
 from itbench_stimuli.neural import (
     MAX_IMAGE_COUNT,
     MIN_IMAGE_COUNT,
@@ -16,7 +17,7 @@ from itbench_stimuli.neural import (
     NeuralRegion,
     find_unscorable_neurons,
 )
-from itbench_stimuli.recordings.image_files import create_pictures, find_images
+from itbench_stimuli.recordings.image_files import find_images
 from itbench_stimuli.recordings.labels import Codes, index_naturally, join_label_columns
 from itbench_stimuli.recordings.trials import Trials
 from itbench_stimuli.source import StimulusError, format_names

@@ -33,7 +33,7 @@ def write_image_set(renders: Iterable["RenderedImage"], output_directory: Path) 
 
 
 def main() -> None:
-    set_names = list(bundled_renders.SETS.values())
+    set_names = bundled_renders.SET_NAMES
     parser = argparse.ArgumentParser(
         "python -m itbench_stimuli.render", description="Render the bundled images again."
     )

@@ -1,4 +1,4 @@
-"""Randomly generated hats and beer mugs, with clutter from the same distribution."""
+"""Random hats, beer mugs, bottles and saucepans, with clutter from one distribution."""
 
 import numpy as np
 
@@ -82,6 +82,46 @@ def build_beer_mug(rng: np.random.Generator) -> list[Part]:
         parts.append(
             make_tube([(rim, top - 0.2, 0), (rim + 0.35, top + 0.45, 0)], 0.09, trim_albedo)
         )
+    return parts
+
+
+def build_bottle(rng: np.random.Generator) -> list[Part]:
+    """Return a random bottle, flask or jar, with a cap and sometimes a label."""
+    base_albedo, trim_albedo = _sample_albedos(rng)
+    shoulder, slope, neck, neck_radius, belly = rng.uniform(
+        [1.4, 0.2, 0.2, 0.25, -0.1], [2.8, 1.1, 1.2, 0.55, 0.3]
+    )
+    top = shoulder + slope + neck
+    wall = [(1 + belly * np.sin(np.pi * up), up * shoulder) for up in np.linspace(0, 1, 30)]
+    body = make_revolved_solid(
+        [(0, 0), *wall, (neck_radius, shoulder + slope), (neck_radius, top), (0, top)], base_albedo
+    )
+    if rng.random() < 0.6:
+        body = body.add_paint((base_albedo + trim_albedo) / 2, _sample_pattern(rng))
+    if rng.random() < 0.6:
+        body = body.add_paint(trim_albedo, lambda x, y, z: is_between(y / shoulder, 0.3, 0.75))
+    cap = make_cylinder(neck_radius + 0.06, top - 0.1, top + rng.uniform(0.1, 0.4), trim_albedo)
+    depth = rng.choice([0.6, 1])
+    return [body.scale_by(z=depth), cap.scale_by(z=depth)]
+
+
+def build_saucepan(rng: np.random.Generator) -> list[Part]:
+    """Return a random pan, with one long handle or two short ones, and sometimes a lid."""
+    base_albedo, trim_albedo = _sample_albedos(rng)
+    vessel = Vessel(*rng.uniform([0.5, -0.03, -0.03, 0.25, 0.4], [1.4, 0.2, 0.12, 0.4, 0.6]))
+    top, rim = vessel.height / 2, vessel.compute_radius(1)
+    body = vessel.build_body(base_albedo)
+    if rng.random() < 0.5:
+        body = body.add_paint((base_albedo + trim_albedo) / 2, _sample_pattern(rng))
+    if rng.random() < 0.6:
+        end = (rim + rng.uniform(0.8, 1.4), top + rng.uniform(0, 0.4), 0)
+        parts = [body, make_tube([(rim, top - 0.15, 0), end], (0.07, 0.13), trim_albedo)]
+    else:
+        parts = [body, *(vessel.build_handle(trim_albedo).scale_by(x=side) for side in (-1, 1))]
+    if rng.random() < 0.5:
+        peak = top + rng.uniform(0.15, 0.5)
+        lid = [(0, top), (rim + 0.04, top), (0.5 * rim, peak), (0, peak)]
+        parts += [make_revolved_solid(lid, trim_albedo), make_ellipsoid((0, peak, 0), 0.2, 0.1)]
     return parts
 
 

@@ -9,13 +9,23 @@ from itbench_stimuli.render.shapes import Part, make_revolved_solid, make_text_m
 
 NAMES = (
     ("Bill", "Jane"),
-    ("Anna", "PaintMask"),
+    ("Anna", "Mark"),
     ("Paul", "Rosa"),
     ("Kate", "Omar"),
     ("Hugo", "Lily"),
     ("Nina", "Theo"),
     ("Ravi", "Emma"),
     ("Zara", "Finn"),
+)
+CALIBRATION_NAMES = (
+    ("Carl", "Ruth"),
+    ("Dina", "Joel"),
+    ("Gwen", "Ivan"),
+    ("Luis", "Maya"),
+    ("Otto", "Vera"),
+    ("Sara", "Yuri"),
+    ("Elsa", "Wade"),
+    ("Tina", "Amir"),
 )
 _NAME_ARC = np.radians(40)  # to each side of the front
 

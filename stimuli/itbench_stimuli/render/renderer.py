@@ -170,11 +170,12 @@ def _apply_exposure(radiance: Array, mean: float) -> Array:
 
 
 def _make_rays(origins: Array, directions: Array) -> object:
+    # Converting a 2-D array embeds its length in the kernel, which is then compiled for each call.
     starts, ray_directions = (
-        np.ascontiguousarray(values.T, np.float32)
+        map(mi.Float, np.ascontiguousarray(values.T, np.float32))
         for values in np.broadcast_arrays(origins, directions)
     )
-    return mi.Ray3f(mi.Point3f(starts), mi.Vector3f(ray_directions))
+    return mi.Ray3f(mi.Point3f(*starts), mi.Vector3f(*ray_directions))
 
 
 def _normalise_vectors(vectors: Array) -> Array:

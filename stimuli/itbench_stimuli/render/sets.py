@@ -1,32 +1,78 @@
-"""The scenes, camera setups and lighting of the five bundled image sets."""
+"""The scenes, camera setups and lighting of the bundled image sets."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
-from itbench_stimuli.render import categories, cups, heads, household, toys
+from itbench_stimuli.bundled_renders import CALIBRATION_PREFIX
+from itbench_stimuli.render import calibration_objects, categories, cups, heads, household, toys
 from itbench_stimuli.render.renderer import CameraSetup, SceneRenderer
+from itbench_stimuli.render.shapes import Part
 from itbench_stimuli.source import Pixels
 
-OBJECTS = (
-    household.build_teapot,
-    toys.build_duck,
-    toys.build_lorry,
-    household.build_armchair,
-    household.build_boot,
-    toys.build_elephant,
-    household.build_camera,
-    household.build_watering_can,
-    toys.build_locomotive,
-    household.build_telephone,
-    toys.build_rabbit,
-    toys.build_cottage,
-    household.build_sewing_machine,
-    toys.build_snail,
-    household.build_coffee_grinder,
-    toys.build_tugboat,
+
+@dataclass(frozen=True)
+class SplitScenes:
+    """The scenes of one split. Both splits have the same camera setups and lighting."""
+
+    objects: tuple[Callable[[], list[Part]], ...]
+    categories: tuple[tuple[str, Callable[[np.random.Generator], list[Part]]], ...]
+    cup_names: tuple[tuple[str, str], ...]
+    first_number: int
+    """The number of the first object and of the first head."""
+    seed: int
+    """The heads' seed. The categories and the cups take the next two."""
+
+
+TEST_SCENES = SplitScenes(
+    (
+        household.build_teapot,
+        toys.build_duck,
+        toys.build_lorry,
+        household.build_armchair,
+        household.build_boot,
+        toys.build_elephant,
+        household.build_camera,
+        household.build_watering_can,
+        toys.build_locomotive,
+        household.build_telephone,
+        toys.build_rabbit,
+        toys.build_cottage,
+        household.build_sewing_machine,
+        toys.build_snail,
+        household.build_coffee_grinder,
+        toys.build_tugboat,
+    ),
+    (("beer-mug", categories.build_beer_mug), ("hat", categories.build_hat)),
+    cups.NAMES,
+    first_number=1,
+    seed=1,
+)
+CALIBRATION_SCENES = SplitScenes(
+    (
+        calibration_objects.build_alarm_clock,
+        calibration_objects.build_pig,
+        calibration_objects.build_tractor,
+        calibration_objects.build_piano,
+        calibration_objects.build_steam_iron,
+        calibration_objects.build_owl,
+        calibration_objects.build_toaster,
+        calibration_objects.build_gramophone,
+        calibration_objects.build_car,
+        calibration_objects.build_kitchen_scales,
+        calibration_objects.build_tortoise,
+        calibration_objects.build_castle,
+        calibration_objects.build_pram,
+        calibration_objects.build_fish,
+        calibration_objects.build_table_lamp,
+        calibration_objects.build_robot,
+    ),
+    (("bottle", categories.build_bottle), ("saucepan", categories.build_saucepan)),
+    cups.CALIBRATION_NAMES,
+    first_number=17,
+    seed=4,
 )
 _TURNTABLE_SETUPS = [CameraSetup(view) for view in range(0, 360, 10)]
 _LIGHTING_VIEW = 330
@@ -64,30 +110,34 @@ def _equalise_areas(
 
 
 @cache
-def _build_turntable_renderers() -> list[tuple[SceneRenderer, float]]:
-    return _equalise_areas([SceneRenderer(build()) for build in OBJECTS], _TURNTABLE_SETUPS)
+def _build_turntable_renderers(scenes: SplitScenes) -> list[tuple[SceneRenderer, float]]:
+    return _equalise_areas([SceneRenderer(build()) for build in scenes.objects], _TURNTABLE_SETUPS)
 
 
-def _render_objects() -> Iterator[RenderedImage]:
-    for number, (renderer, zoom) in enumerate(_build_turntable_renderers(), start=1):
+def _render_objects(scenes: SplitScenes) -> Iterator[RenderedImage]:
+    for number, (renderer, zoom) in enumerate(
+        _build_turntable_renderers(scenes), scenes.first_number
+    ):
         for setup in _TURNTABLE_SETUPS:
             yield RenderedImage(
                 renderer.render_image(setup, zoom), str(number), f"{setup.view:03}", setup.view
             )
 
 
-def _render_lighting() -> Iterator[RenderedImage]:
-    for number, (renderer, zoom) in enumerate(_build_turntable_renderers(), start=1):
+def _render_lighting(scenes: SplitScenes) -> Iterator[RenderedImage]:
+    for number, (renderer, zoom) in enumerate(
+        _build_turntable_renderers(scenes), scenes.first_number
+    ):
         for light in range(-60, 61, 15):
             pixels = renderer.render_image(CameraSetup(_LIGHTING_VIEW, light=light), zoom)
             yield RenderedImage(pixels, str(number), f"light{light}", light)
 
 
-def _render_heads() -> Iterator[RenderedImage]:
-    rng = np.random.default_rng(1)
+def _render_heads(scenes: SplitScenes) -> Iterator[RenderedImage]:
+    rng = np.random.default_rng(scenes.seed)
     renderers = [SceneRenderer(heads.build_head(face)) for face in heads.sample_faces(16, rng)]
     for number, (renderer, zoom) in enumerate(
-        _equalise_areas(renderers, [CameraSetup(elevation=0)]), start=1
+        _equalise_areas(renderers, [CameraSetup(elevation=0)]), scenes.first_number
     ):
         for index in range(1, 11):
             setup = CameraSetup(*rng.uniform([-22, -8, -6, -45, 10], [22, 8, 6, 45, 35]))
@@ -95,9 +145,9 @@ def _render_heads() -> Iterator[RenderedImage]:
             yield RenderedImage(renderer.render_image(setup, fitted), str(number), f"{index:02}")
 
 
-def _render_categories() -> Iterator[RenderedImage]:
-    rng = np.random.default_rng(2)
-    for name, build in (("beer-mug", categories.build_beer_mug), ("hat", categories.build_hat)):
+def _render_categories(scenes: SplitScenes) -> Iterator[RenderedImage]:
+    rng = np.random.default_rng(scenes.seed + 1)
+    for name, build in scenes.categories:
         for index in range(1, 81):
             renderer = SceneRenderer(categories.add_clutter(build(rng), rng))
             setup = CameraSetup(*rng.uniform([-10, 3, -15, -60, 15], [10, 40, 15, 60, 50]))
@@ -105,10 +155,10 @@ def _render_categories() -> Iterator[RenderedImage]:
             yield RenderedImage(renderer.render_image(setup, zoom), name, f"{index:02}")
 
 
-def _render_cups() -> Iterator[RenderedImage]:
-    rng = np.random.default_rng(3)
+def _render_cups(scenes: SplitScenes) -> Iterator[RenderedImage]:
+    rng = np.random.default_rng(scenes.seed + 2)
     views = [(view + step, view) for view in _CUP_VIEWS for step in (0, _HELD_OUT_STEP)]
-    for number, names in enumerate(cups.NAMES, start=1):
+    for number, names in enumerate(scenes.cup_names, scenes.first_number // 2 + 1):
         pair = [
             SceneRenderer(cups.build_cup(*cup))
             for cup in zip(cups.sample_vessel_pair(rng), names, strict=True)
@@ -127,10 +177,15 @@ def _render_cups() -> Iterator[RenderedImage]:
                 )
 
 
-SETS: dict[str, Callable[[], Iterator[RenderedImage]]] = {
+_RENDER_FUNCTIONS = {
     "objects": _render_objects,
     "lighting": _render_lighting,
     "heads": _render_heads,
     "categories": _render_categories,
     "cups": _render_cups,
+}
+SETS: dict[str, Callable[[], Iterator[RenderedImage]]] = {
+    prefix + name: partial(render_set, scenes)
+    for prefix, scenes in (("", TEST_SCENES), (CALIBRATION_PREFIX, CALIBRATION_SCENES))
+    for name, render_set in _RENDER_FUNCTIONS.items()
 }

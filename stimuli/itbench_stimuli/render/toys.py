@@ -15,7 +15,7 @@ from itbench_stimuli.render.shapes import (
 )
 
 
-def _build_wheels(x: float, y: float, z: float, radius: float) -> list[Part]:
+def build_wheels(x: float, y: float, z: float, radius: float) -> list[Part]:
     tyre = make_cylinder(radius, -0.09, 0.09, DARK)
     tyre = tyre.add_paint(LIGHT, lambda x, y, z: np.hypot(x, z) < radius / 2)
     return tyre.rotate_by(x=90).translate_by(x, y, z).make_mirror_pair()
@@ -46,8 +46,8 @@ def build_lorry() -> list[Part]:
         ),
         make_box((0, -0.42, 0), (0.94, 0.12, 0.46), MID),
         *make_ellipsoid((0.88, -0.14, 0.3), 0.09, MID).make_mirror_pair(),
-        *_build_wheels(0.52, -0.55, 0.48, 0.28),
-        *_build_wheels(-0.5, -0.55, 0.48, 0.28),
+        *build_wheels(0.52, -0.55, 0.48, 0.28),
+        *build_wheels(-0.5, -0.55, 0.48, 0.28),
     ]
 
 
@@ -96,9 +96,9 @@ def build_locomotive() -> list[Part]:
         make_ellipsoid((0.12, 0.42, 0), (0.15, 0.2, 0.15), LIGHT),
         make_ellipsoid((0.87, 0.03, 0), 0.12, 0.95),
         make_box((0, -0.42, 0), (0.92, 0.12, 0.44), MID),
-        *_build_wheels(-0.48, -0.45, 0.5, 0.38),
-        *_build_wheels(0.2, -0.6, 0.48, 0.23),
-        *_build_wheels(0.68, -0.6, 0.48, 0.23),
+        *build_wheels(-0.48, -0.45, 0.5, 0.38),
+        *build_wheels(0.2, -0.6, 0.48, 0.23),
+        *build_wheels(0.68, -0.6, 0.48, 0.23),
     ]
 
 
