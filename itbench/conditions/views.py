@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from itbench.conditions.metric_sets import PAPER_METRICS
-from itbench.conditions.sampling import sample_evenly
 from itbench.core.condition import (
     Condition,
     ConditionUnavailableError,
@@ -65,6 +64,12 @@ def build_novel_objects(selection: ObjectSelection, seed: int) -> Condition:
     return create_condition(presentations, phases=training, unit="degrees")
 
 
+def _sample_evenly(pictures: Sequence[Picture], count: int) -> list[Picture]:
+    """Return at most `count` of the pictures, evenly spaced from the first."""
+    count = min(count, len(pictures))
+    return [pictures[index * len(pictures) // count] for index in range(count)]
+
+
 def get_view_angles(pictures: Sequence[Picture]) -> dict[Picture, float]:
     """Pictures without an angle are treated as one uniformly sampled rotation, in source order."""
     return {
@@ -94,8 +99,8 @@ def split_views(
         split: dict[str, list[Picture]]
         if source_split := selection.get_split(name):
             split = {
-                Probe.TRAIN: sample_evenly(source_split[0], count),
-                Probe.HELD_OUT: sample_evenly(source_split[1], len(HELD_OUT_ANGLES)),
+                Probe.TRAIN: _sample_evenly(source_split[0], count),
+                Probe.HELD_OUT: _sample_evenly(source_split[1], len(HELD_OUT_ANGLES)),
             }
         elif all(angle in by_angle for values in requested_angles.values() for angle in values):
             split = {
@@ -103,11 +108,11 @@ def split_views(
                 for probe, selected in requested_angles.items()
             }
         else:
-            training = sample_evenly(pictures, count)
+            training = _sample_evenly(pictures, count)
             remaining = [picture for picture in pictures if picture not in training]
             split = {
                 Probe.TRAIN: training,
-                Probe.HELD_OUT: sample_evenly(remaining, len(HELD_OUT_ANGLES)),
+                Probe.HELD_OUT: _sample_evenly(remaining, len(HELD_OUT_ANGLES)),
             }
         presentations += [
             create_presentation(

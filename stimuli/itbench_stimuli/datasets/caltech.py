@@ -1,4 +1,4 @@
-"""Caltech-101: photographs of object categories."""
+"""Caltech-101 and Caltech-256: photographs of object categories."""
 
 from pathlib import Path
 
@@ -19,15 +19,13 @@ class _Caltech101Layout(Layout):
         return super().list_images(root, has_known_name) if is_match else {}
 
 
-_LAYOUT = _Caltech101Layout(
+CALTECH_101 = _Caltech101Layout(
     name="caltech-101",
     directory_names=("101_objectcategories", "caltech-101", "caltech101", "caltech_101"),
     file_pattern=r"image_(?P<number>\d{4})\.jpg",
     object_directory_pattern=r"(?!background_google$)(?P<object>.+)",
     min_object_count=2,
-)
-
-SPEC = _LAYOUT.create_spec(
+).create_spec(
     kind="categories",
     citation="Caltech-101 (Fei-Fei, Fergus & Perona 2004)",
     bibtex=format_bibtex(
@@ -42,5 +40,29 @@ SPEC = _LAYOUT.create_spec(
     file=DatasetFile(
         "https://data.caltech.edu/records/mzrjq-6wc02/files/caltech-101.zip",
         "md5:3138e1922a9193bfa496528edbbc45d0",
+    ),
+)
+
+CALTECH_256 = Layout(
+    name="caltech-256",
+    directory_names=("256_objectcategories", "caltech-256", "caltech256", "caltech_256"),
+    file_pattern=r"\d{3}_(?P<number>\d{4})\.jpg",
+    object_directory_pattern=r"\d{3}\.(?!clutter$)(?P<object>.+)",
+    min_object_count=2,
+    preferred=("cowboy-hat", "beer-mug"),
+).create_spec(
+    kind="categories",
+    citation="Caltech-256 (Griffin, Holub & Perona 2007)",
+    bibtex=format_bibtex(
+        "techreport",
+        "griffin2007caltech256",
+        author="Griffin, Gregory and Holub, Alex and Perona, Pietro",
+        title="{Caltech-256} object category dataset",
+        institution="California Institute of Technology",
+        year="2007",
+    ),
+    file=DatasetFile(
+        "https://data.caltech.edu/records/nyy15-4j048/files/256_ObjectCategories.tar",
+        "md5:67b4f42ca05d46448c6bb8ecd2220f6d",
     ),
 )
