@@ -59,6 +59,7 @@ def test_bundled_calibration_images_are_in_neither_test_nor_pretraining():
     assert not list_images(calibration) & set(map(compute_stimulus_id, frames))
 
 
+@pytest.mark.integration
 def test_calibration_image_in_pretraining_frames_is_rejected(tmp_path):
     (tmp_path / "clip").mkdir()
     picture = bundled("faces", "calibration").objects["17"][0]
