@@ -1,6 +1,6 @@
 """Named checks of the model contract. Each fault is reported with its fix."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from math import ceil
@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from itbench.core.arrays import as_images
-from itbench.core.model import Experience, ModelSpec
+from itbench.core.model import Experience, Learning, ModelSpec
 from itbench.core.validation_report import ValidationReport
-from itbench.errors import ModelError
+from itbench.errors import InputError, ModelError
 from itbench.models import adapter
 from itbench.models.adapter import LayerRates
 from itbench.models.agreement import are_trials_separated, compute_tolerances
 from itbench.models.config import ModelConfig
 from itbench.models.environment import list_distributions, read_declared_environment
+from itbench.models.state import has_state, read_state, restore_state
 from itbench.models.time_axis import TimeAxis
 from itbench.models.traits import Traits, resolve_traits
 from itbench_stimuli import GREY, SIZE
@@ -43,12 +44,18 @@ _FIXES = {
     "image by itself, and put batch normalisation in evaluation mode.",
     "seed": "Two instances with one seed responded differently. Draw every random number from "
     "numpy.random.default_rng(seed), and keep no state outside the model.",
+    "state": "A new instance that was given a trained one's state responded differently. Return "
+    "everything that train changes from get_state, and restore all of it in set_state.",
 }
 _ALL_ROWS = list(range(10))
 _BATCHES = {"order": [_ALL_ROWS[3:] + _ALL_ROWS[2::-1]], "batch": [[1], [0, 8, 9]]}
 """By check name: the rows of the test images that are presented together."""
 _TRIAL_COUNT = 8
 _TRIAL_UNIT_COUNT = 4096
+_STATE_TOLERANCE = 1e-5
+"""Relative to a layer's largest rate. An array's memory layout can change the rounding."""
+
+Presenter = Callable[[], LayerRates]
 
 
 @dataclass(repr=False)
@@ -59,6 +66,8 @@ class CheckResults(ValidationReport):
     it_layers: list[str] = field(default_factory=list)
     learns: bool = False
     auditable: bool = False
+    has_state: bool = False
+    """Whether it learns, and a restored state gave identical responses, and can be cached."""
     traits: Traits = field(default_factory=Traits)
     time_axis: TimeAxis | None = None
     distributions: dict[str, str] = field(default_factory=dict)
@@ -94,6 +103,8 @@ def run_checks(config: ModelConfig) -> CheckResults:
 
 def _check_model(config: ModelConfig, results: CheckResults) -> None:
     spec = config.load_spec()
+    if not isinstance(spec.learning, Learning | None):
+        raise ModelError(f"learning is {spec.learning!r:.40}, not an itbench.Learning or None.")
     model = adapter.create_instance(spec, 0, config.parameters)
     results.traits = resolve_traits(spec, model)
     pixels = results.traits.convert_pixels(create_test_images())
@@ -115,6 +126,9 @@ def _check_model(config: ModelConfig, results: CheckResults) -> None:
     results.declared_environment = read_declared_environment(model)
 
     def present_rows(instance: Any, rows: list[int]) -> LayerRates:
+        if callable(getattr(instance, "clear_caches", None)):
+            with adapter.wrap_model_errors("clear_caches"):
+                instance.clear_caches()
         actual = adapter.compute_output(instance, pixels[rows])
         adapter.require_same_time_axis(results.time_axis, actual.time_axis)
         adapter.require_same_layers(expected, actual.layers)
@@ -135,24 +149,82 @@ def _check_model(config: ModelConfig, results: CheckResults) -> None:
             record_comparison(name, all(is_reproduced(model, rows) for rows in batches))
     second_instance = config.create_model(seed=0)
     _train_on_test_images(second_instance, pixels)
-    record_comparison("seed", is_reproduced(second_instance, _ALL_ROWS))
+    restored = _restore_copy(config, second_instance, results)
+    reference = present_rows(second_instance, _ALL_ROWS)
+    record_comparison("seed", compare_responses(expected, reference, _ALL_ROWS, same_batch=True))
+    if restored is not None and (results.traits.stochastic or "no-learning" in results.passed):
+        presenters = [partial(present_rows, x, _ALL_ROWS) for x in (second_instance, restored)]
+        _check_state(presenters, reference, _are_identical(reference, expected), results)
+
+
+def _check_state(
+    presenters: Sequence[Presenter], reference: LayerRates, is_exact: bool, results: CheckResults
+) -> None:
+    """Compare an (original, restored) pair. A difference from rounding or noise skips the check.
+
+    `reference` is the original's first response. `is_exact`: one seed gives identical responses.
+    """
+    if _are_identical(reference, actual := presenters[1]()):
+        results.has_state = is_restored = True
+    elif results.traits.stochastic:
+        first, second = _record_trials(presenters)
+        is_restored = not _are_separated(first, second, _ALL_ROWS)
+    elif is_exact:  # short training may change responses little
+        is_restored = all(
+            np.abs(actual[name] - rates).max() <= _STATE_TOLERANCE * np.abs(rates).max()
+            for name, rates in reference.items()
+        )
+    else:
+        is_restored = compare_responses(reference, actual, _ALL_ROWS, same_batch=True)
+    if results.has_state or not is_restored:
+        results.record_check("state", is_restored, _FIXES["state"])
+
+
+def _are_identical(first: LayerRates, second: LayerRates) -> bool:
+    return all(np.array_equal(rates, second[name]) for name, rates in first.items())
+
+
+def _restore_copy(config: ModelConfig, trained: Any, results: CheckResults) -> Any:
+    """Return a new instance with the state of `trained`; None if it has none, or on a fault."""
+    if not (results.learns and has_state(trained)):
+        return None
+    results.requirements["state"] = "set_state restores what get_state returns"
+    restored = config.create_model(seed=0)
+    try:
+        restore_state(restored, read_state(trained))
+    except (InputError, ModelError) as error:
+        results.record_check("state", False, str(error))
+        return None
+    return restored
 
 
 def _check_trials(present_rows: Callable[[list[int]], LayerRates], results: CheckResults) -> None:
     """Check a stochastic model's order and batch against its variation between trials."""
-    batches = [_ALL_ROWS, *(rows for rows_list in _BATCHES.values() for rows in rows_list)]
-    trials: dict[tuple[int, ...], dict[str, list[NDArray[np.float32]]]] = {}
-    for rows in batches * _TRIAL_COUNT:  # interleaved, so that a drift affects all batches alike
-        for layer, rates in present_rows(rows).items():
-            sample = rates[:, :: ceil(rates.shape[1] / _TRIAL_UNIT_COUNT)].copy()
-            trials.setdefault(tuple(rows), {}).setdefault(layer, []).append(sample)
-    for name, rows_list in _BATCHES.items():
-        is_faulty = any(
-            are_trials_separated(np.array(reference), np.array(trials[tuple(rows)][layer]), rows)
-            for rows in rows_list
-            for layer, reference in trials[tuple(_ALL_ROWS)].items()
+    batches = [(name, rows) for name, rows_list in _BATCHES.items() for rows in rows_list]
+    presenters = [partial(present_rows, rows) for rows in [_ALL_ROWS, *(x for _, x in batches)]]
+    reference, *others = _record_trials(presenters)
+    for (name, rows), trials in zip(batches, others, strict=True):
+        results.record_check(name, not _are_separated(reference, trials, rows), _FIXES[name])
+
+
+def _record_trials(presenters: Sequence[Presenter]) -> list[list[LayerRates]]:
+    """Return each presenter's trials of some units. They alternate, so drift affects all alike."""
+    trials: list[list[LayerRates]] = [[] for _ in presenters]
+    for present, samples in list(zip(presenters, trials, strict=True)) * _TRIAL_COUNT:
+        layers = present().items()
+        samples.append({k: v[:, :: ceil(v.shape[1] / _TRIAL_UNIT_COUNT)].copy() for k, v in layers})
+    return trials
+
+
+def _are_separated(reference: list[LayerRates], other: list[LayerRates], rows: list[int]) -> bool:
+    return any(
+        are_trials_separated(
+            np.array([trial[name] for trial in reference]),
+            np.array([trial[name] for trial in other]),
+            rows,
         )
-        results.record_check(name, not is_faulty, _FIXES[name])
+        for name in reference[0]
+    )
 
 
 def _train_on_test_images(model: Any, pixels: NDArray[np.uint8]) -> list[str]:

@@ -1,16 +1,67 @@
 """Validate a model."""
 
+import numpy as np
+
+from itbench.errors import ModelError
+from itbench.models import adapter, audit
 from itbench.models.checks import CheckResults, run_checks
 from itbench.models.config import ModelConfig, compute_fingerprint
 
+_SYNAPSES_REQUIREMENT = "the audit can read synapses()"
+
 
 def validate_model(config: ModelConfig) -> CheckResults:
-    """Run the checks with which a run begins, including the call of `fingerprint`."""
+    """Run the checks with which a run begins, and then a sample of its later stages."""
     with config.isolate_imports():
         compute_fingerprint(config.load_spec(), config.parameters)
         results = run_checks(config)
-    results.summary = _describe_model(results) if results.layers else ""
+        if not results.faults:
+            try:
+                _present_run_images(config, results)
+            except ModelError as error:
+                results.record_error(error)
+        if results.auditable and audit.is_required(config.load_spec().learning):
+            _check_synapses(config, results)
+    if results.layers:
+        results.summary = _describe_model(results) + results.summary
     return results
+
+
+def _present_run_images(config: ModelConfig, results: CheckResults) -> None:
+    """Train twice, and present a full batch of bundled images to a run's accumulator."""
+    # These import most of the pipeline, which the calling process does not need.
+    from itbench.responses.accumulation import ResponseAccumulator
+    from itbench.responses.inference import BATCH_SIZE
+    from itbench.responses.tasks import PresentationSettings
+
+    model = config.network.restore_model(config) if config.network else config.create_model(seed=0)
+    images = results.traits.convert_pixels(audit.load_images())
+    rows = np.arange(BATCH_SIZE)
+    batch = images[rows % len(images)]
+    if results.learns and not config.network:
+        adapter.train_model(model, batch, np.split(rows, 4))
+        adapter.train_model(model, images, np.split(np.arange(len(images)), 8))
+    reduction = PresentationSettings.from_options(
+        config.label, results.traits, results.time_axis, None, None
+    ).time_reduction
+    accumulator = ResponseAccumulator(len(rows), results.it_layers, True, reduction, False)
+    accumulator.add_batch(rows, adapter.compute_output(model, batch))
+    accumulator.get_means(rows)
+
+
+def _check_synapses(config: ModelConfig, results: CheckResults) -> None:
+    """Run the audit. Its verdict is a score, and not a fault."""
+    results.requirements["synapses"] = _SYNAPSES_REQUIREMENT
+    if results.faults or results.traits.stochastic:
+        return
+    try:
+        images = results.traits.convert_pixels(audit.load_images())
+        outcome = audit.audit_synapses(lambda: config.create_model(seed=0), images)
+    except ModelError as error:
+        results.record_check("synapses", False, str(error))
+    else:
+        results.passed.add("synapses")
+        results.summary = outcome["gap"] and f" Its audit is incomplete: {outcome['gap']}"
 
 
 def _describe_model(results: CheckResults) -> str:

@@ -14,7 +14,7 @@ from itbench_hmax.kernels import FloatArray
 from itbench_hmax.state import State, export_state, import_state
 from itbench_hmax.textures import generate_textures
 from itbench_hmax.view_tuned import ViewTunedUnits, build_view_tuned_units
-from itbench_hmax.views import View
+from itbench_hmax.views import View, get_cached_c1
 
 # Interpolation can produce pixels outside 0..1. Values within this tolerance are clipped.
 PIXEL_RANGE_TOLERANCE = 0.5
@@ -92,6 +92,10 @@ class Hmax:
             for name, mean in state.means.items():
                 layers[name][index] = _impute_rates(rates[name], mean)
         return itbench.layered({**layers, "VTU": state.units(_stack_top_layers(layers))})
+
+    def clear_caches(self) -> None:
+        """Discard the C1 levels that instances share, so that `respond` computes them again."""
+        get_cached_c1.cache_clear()
 
     def get_state(self) -> State:
         """Return copies of the patches and the stored views' rates, if there are any yet."""

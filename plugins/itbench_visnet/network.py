@@ -8,7 +8,7 @@ from itbench_visnet.kernels import FloatArray
 from itbench_visnet.layer import Layer
 from itbench_visnet.parameters import LAYERS, Parameters
 from itbench_visnet.v1 import RETINA_SIDE
-from itbench_visnet.v2 import get_v2
+from itbench_visnet.v2 import clear_caches, get_v2
 
 # Traces and fatigue are reset at the start of `train`, so they are not part of the state.
 _LAYER_STATE_RANGES = {
@@ -59,6 +59,10 @@ class VisNet(itbench.Stateful):
         rates = self.v2.respond(validate_pixels(experience.images))
         for layer in self.layers:
             rates = layer.train(rates, experience.episodes, is_last=layer is self.layers[-1])
+
+    def clear_caches(self) -> None:
+        """Discard the V2 rates that instances share, so that `respond` computes them again."""
+        clear_caches()
 
     def synapses(self) -> list[itbench.Synapses]:
         """Return each layer's weights and source indices."""

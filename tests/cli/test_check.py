@@ -1,5 +1,6 @@
 import importlib.util
 import sys
+from dataclasses import replace
 
 import cloudpickle
 import numpy as np
@@ -106,6 +107,152 @@ def test_single_fault_is_reported_with_its_fix(model_class, fault, fix):
     assert fix in " ".join(text.split())
 
 
+class Hebbian(ValidModel):
+    learning = itbench.Learning("Hebbian", local=True)
+
+    def train(self, experience):
+        inputs = self.compute_inputs(experience.images)
+        self.weights += 1e-5 * inputs.T @ (inputs @ self.weights)
+
+    def compute_inputs(self, images):
+        return images.values[:, ::8, ::8].reshape(len(images), -1)
+
+    def synapses(self):
+        synapses = itbench.Synapses("output", "retina", self.weights.T, None, self.compute_inputs)
+        return [replace(synapses, **self.changes)]
+
+
+def validate_instance(model_class, **attributes):
+    model = model_class()
+    vars(model).update(attributes)
+    ((config, _),) = resolve_model(model, Registry())
+    return validate_model(config)
+
+
+@pytest.mark.parametrize(
+    ("changes", "fault"),
+    [
+        ({}, None),
+        ({"weights": np.ones((64, 1024))}, "64 neurons that read 1,024 source units, not 16"),
+        ({"weights": np.ones((16, 2000))}, "2,000 source units, not 16 that read at most 1,024"),
+        ({"weights": np.ones(16)}, "must be (neuron, synapse)"),
+        ({"weights": np.full((16, 1024), np.nan)}, "finite real numbers"),
+        ({"origins": np.zeros((16, 1024))}, "integer unit indices"),
+        ({"origins": [[0]]}, "must be (neuron, synapse)"),
+        ({"source_rates": lambda images: np.ones(3)}, "returned shape (3,)"),
+        ({"no_such_field": 0}, "synapses raised TypeError"),
+    ],
+)
+def test_check_rejects_the_synapses_that_the_audit_rejects(changes, fault):
+    results = validate_instance(Hebbian, changes=changes)
+    if fault:
+        assert list(results.faults) == ["synapses"] and fault in results.faults["synapses"]
+    else:
+        assert not results.faults and "synapses" in results.passed
+
+
+class HasFixedBuffer(ValidModel):
+    def respond(self, images):
+        return super().respond(images)[:16]
+
+
+class TrainsOnce(ValidModel):
+    def train(self, experience):
+        del self.optimiser
+
+
+class Underflows(ValidModel):
+    def respond(self, images):
+        return 1e-50 * super().respond(images)
+
+
+@pytest.mark.parametrize(
+    ("model_class", "attributes", "fault"),
+    [
+        (HasFixedBuffer, {}, "shape (16, 16) for 32 image(s)"),
+        (TrainsOnce, {"optimiser": None}, "train raised AttributeError"),
+        (Underflows, {}, "too small for float32"),
+        (ValidModel, {"learning": "Hebbian"}, "not an itbench.Learning"),
+    ],
+)
+def test_check_rejects_what_a_run_rejects_later(model_class, attributes, fault):
+    (message,) = validate_instance(model_class, **attributes).faults.values()
+    assert fault in message
+
+
+class BiasLearner(itbench.Stateful, ValidModel):
+    bias, step = 0.0, 1.0
+
+    def train(self, experience):
+        self.weights, self.bias = self.weights * 2, self.bias + self.step
+
+    def respond(self, images):
+        return super().respond(images) + self.bias
+
+
+@pytest.mark.parametrize(
+    ("attributes", "has_state", "fault"),
+    [
+        ({"state_attributes": ("weights", "bias")}, True, None),
+        ({"state_attributes": ("weights",)}, False, "everything that train changes"),
+        ({"state_attributes": ("weights",), "step": 1e-4}, False, None),
+        ({"state_attributes": ("weights",), "step": 1e-2}, False, "everything that train changes"),
+        ({"get_state": list}, False, "get_state returned list"),
+        ({"set_state": lambda state: state["absent"]}, False, "set_state raised KeyError"),
+        ({"get_state": None}, False, None),
+    ],
+)
+def test_state_is_trusted_only_after_an_exact_round_trip(attributes, has_state, fault):
+    results = validate_instance(BiasLearner, **attributes)
+    assert results.has_state == has_state == ("state" in results.passed)
+    assert list(results.faults) == (["state"] if fault else [])
+    assert (fault or "") in results.faults.get("state", "")
+
+
+class NoisyBiasLearner(BiasLearner):
+    stochastic, step = True, 5.0
+
+    def train(self, experience):
+        super().train(experience)
+        self.rng.random()
+
+    def respond(self, images):
+        return self.rng.normal(super().respond(images))
+
+
+@pytest.mark.parametrize("omitted", [[], ["bias"]])
+def test_noise_hides_no_incomplete_state(omitted):
+    rng = np.random.default_rng(0)
+    names = [name for name in ("weights", "bias") if name not in omitted]
+    results = validate_instance(NoisyBiasLearner, state_attributes=names, rng=rng)
+    assert list(results.faults) == (["state"] if omitted else [])
+    assert not results.has_state
+
+
+@pytest.mark.integration
+def test_run_refuses_a_learner_with_an_incomplete_state(tmp_path):
+    model = BiasLearner()
+    model.state_attributes = ("weights",)
+    with pytest.raises(itbench.ModelError, match=r"\[state\]"):
+        itbench.run(model, conditions="lettering", quick=True, jobs=1, out=tmp_path / "run")
+
+
+def test_cache_of_responses_hides_no_fault():
+    class Memoises(CentresOnBatch):
+        def __init__(self):
+            super().__init__()
+            self.rates = {}
+
+        def respond(self, images):
+            rows = zip(images.values, super().respond(images), strict=True)
+            return np.array([self.rates.setdefault(image.tobytes(), row) for image, row in rows])
+
+        def clear_caches(self):
+            self.rates.clear()
+
+    assert list(validate_instance(Memoises).faults) == ["batch"]
+
+
 def test_check_prevented_by_fault_is_skipped():
     assert parse_outcomes(format_report(Adapts))["batch"] == "skipped"
     assert "ok" not in parse_outcomes(format_report(Raises)).values()
@@ -150,6 +297,7 @@ def itbench_models():
 """
 
 
+@pytest.mark.integration
 def test_crash_or_exit_is_reported_as_fault(cli, tmp_path):
     (tmp_path / "m.py").write_text(PLUGIN)
     (tmp_path / "other.py").write_text("import no_such_package")
@@ -165,6 +313,7 @@ def test_crash_or_exit_is_reported_as_fault(cli, tmp_path):
     assert output.endswith("3 faults.\n")
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("source", "cause"),
     [("import os; os._exit(0)", "process died"), ("import no_such_package", "no_such_package")],

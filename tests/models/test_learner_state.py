@@ -11,6 +11,8 @@ import itbench
 import itbench_controls
 import itbench_hmax
 import itbench_visnet
+from itbench.models.checks import run_checks
+from itbench.models.config import ModelConfig
 
 SPECS = {
     spec.name: spec
@@ -66,6 +68,12 @@ def test_restored_learner_responds_and_learns_identically(name, is_trained):
         model.train(make_experience(1))
     assert_array_equal(compute_rates(restored), compute_rates(original))
     assert_states_equal(restored.get_state(), original.get_state())
+
+
+def test_checks_trust_the_state(name):
+    parameters = {k: v for k, v in SMALL_SIZES.items() if k in SPECS[name].parameters}
+    results = run_checks(ModelConfig(name, name, parameters))
+    assert results.has_state and not results.faults
 
 
 def test_respond_and_get_state_do_not_change_learning(name):

@@ -94,7 +94,11 @@ class _LayerObserver:
         origins = np.arange(weights.shape[1]) if synapses.origins is None else synapses.origins
         unit_count, source_count = snapshot.rates[name].shape[1], snapshot.sources[name].shape[1]
         if len(weights) != unit_count or origins.max() >= source_count:
-            raise ModelError(f"synapses() of {name} do not match the layers that respond returns.")
+            raise ModelError(
+                f"synapses() of {name} do not match the layers that respond returns: they have "
+                f"{len(weights):,} neurons that read {origins.max() + 1:,} source units, not "
+                f"{unit_count:,} that read at most {source_count:,}."
+            )
         origins = np.broadcast_to(origins, weights.shape)
         rng, neuron_limit = create_rng("audit"), SAMPLED_SYNAPSES // weights.shape[1]
         self._groups = shared_plasticity.find_sharing_groups(weights)

@@ -44,14 +44,23 @@ def capture_snapshot(
 def read_synapses(model: Any) -> dict[str, Synapses]:
     """Return the model's synapses by layer, with copies of the weights."""
     with wrap_model_errors("synapses"):
-        exposed = {s.layer: replace(s, weights=np.array(s.weights)) for s in model.synapses()}
+        exposed = {s.layer: _convert_arrays(s) for s in model.synapses()}
     for name, synapses in exposed.items():
-        shape = synapses.weights.shape
-        if len(shape) != 2 or (synapses.origins is not None and synapses.origins.shape != shape):
+        weights, origins = synapses.weights, synapses.origins
+        if weights.ndim != 2 or (origins is not None and origins.shape != weights.shape):
             raise ModelError(
                 f"synapses() of {name}: weights and origins must be (neuron, synapse)."
             )
+        if weights.dtype.kind not in "biuf" or not np.isfinite(weights).all():
+            raise ModelError(f"synapses() of {name}: weights must be finite real numbers.")
+        if origins is not None and origins.dtype.kind not in "iu":
+            raise ModelError(f"synapses() of {name}: origins must be integer unit indices.")
     return exposed
+
+
+def _convert_arrays(synapses: Synapses) -> Synapses:
+    origins = None if synapses.origins is None else np.asarray(synapses.origins)
+    return replace(synapses, weights=np.array(synapses.weights), origins=origins)
 
 
 def _get_source_rates(
