@@ -47,18 +47,15 @@ class _Hook(NamedTuple):
     """Every module below these is a plugin, imported when this kind is first needed."""
 
 
-_SIGNATURES = "itbench.signatures"
 _HOOKS = {
     PluginKind.MODEL: _Hook("itbench_models", ModelSpec),
     PluginKind.DATASET: _Hook("itbench_datasets", DatasetSpec, ("itbench.conditions",)),
     PluginKind.CONDITION: _Hook(
-        "itbench_conditions", ConditionSpec, ("itbench.conditions", _SIGNATURES)
+        "itbench_conditions", ConditionSpec, ("itbench.conditions", "itbench.metrics.signatures")
     ),
-    PluginKind.METRIC: _Hook("itbench_metrics", MetricSpec, ("itbench.metrics", _SIGNATURES)),
+    PluginKind.METRIC: _Hook("itbench_metrics", MetricSpec, ("itbench.metrics",)),
     PluginKind.PROPERTY: _Hook("itbench_properties", PropertySpec, ("itbench.properties",)),
-    PluginKind.FIGURE: _Hook(
-        "itbench_figures", FigureSpec, ("itbench.report.figures", _SIGNATURES)
-    ),
+    PluginKind.FIGURE: _Hook("itbench_figures", FigureSpec, ("itbench.report.figures",)),
 }
 
 

@@ -21,7 +21,7 @@ from itbench.replication.plans import (
     VIEW_CONDITIONS,
     VIEWS,
 )
-from itbench.replication.population import PaperPopulations, Population, list_objects
+from itbench.replication.population import PaperPopulations, Population
 from itbench.replication.status import Claim, Direction, Measurement
 
 MAX_MODEST_ACCURACY = 0.9
@@ -43,7 +43,7 @@ class _Experiment:
 
     @property
     def object_count(self) -> int:
-        return len(list_objects(self.noise.run, self.condition))
+        return self.noise.run.metadata.conditions[self.condition].object_count
 
     @property
     def chance(self) -> Measurement:
@@ -51,6 +51,9 @@ class _Experiment:
 
     def get_stored_measure(self, metric: str, probe: str = "held-out") -> Measure:
         return lambda population: population.estimate_stored(self.condition, metric, probe)
+
+    def get_stored_bits(self, metric: str, probe: str = "held-out") -> Measure:
+        return lambda population: population.estimate_bits(self.condition, metric, probe)
 
     def wrap_measure(self, measure: Callable[[Responses], float]) -> Measure:
         return lambda population: population.estimate_measure(self.condition, measure)
@@ -74,24 +77,23 @@ class _Experiment:
         probe: str = "held-out",
         readout: str = "associator",
     ) -> Measurement:
-        default = self.get_stored_measure(f"{readout}_accuracy", _HELD_OUT.get(probe, probe))
         return self.take_measurement(
             population,
             description,
-            self.get_stored_measure(f"paper_{readout}_accuracy", probe),
-            default,
+            lambda p: p.estimate_accuracy(self.condition, f"paper_{readout}", probe),
+            lambda p: p.estimate_accuracy(self.condition, readout, _HELD_OUT.get(probe, probe)),
         )
 
     def measure_cell_bits(self, population: Population, five: bool) -> Measurement:
         """Experiment 1 picks and scores its cells on test images; the others, on training ones."""
-        paper = self.get_stored_measure(
+        paper = self.get_stored_bits(
             "paper_best_five_bits" if five else "paper_single_cell_bits", "train"
         )
         if self.condition == CATEGORIES:
             paper = self.wrap_measure(partial(cells.compute_best_cell_bits, count=5 if five else 1))
         description = "bits, best five" if five else "bits, best cell"
         return self.take_measurement(
-            population, description, paper, self.get_stored_measure("single_cell_bits"), bits=True
+            population, description, paper, self.get_stored_bits("single_cell_bits"), bits=True
         )
 
     def measure_decoded_bits(self, population: Population, probe: str) -> Measurement:
@@ -137,7 +139,7 @@ def _evaluate_categories(models: PaperPopulations) -> list[Claim]:
 
     def estimate_svm_accuracy(prefix: str, population: Population) -> Estimate:
         curve = [
-            population.estimate_stored(name, f"{prefix}svm_accuracy")
+            population.estimate_accuracy(name, f"{prefix}svm")
             for name in EXEMPLAR_CONDITIONS.values()
         ]
         return Estimate.combine(lambda *points: np.mean(points, axis=0), *curve)

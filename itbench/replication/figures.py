@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from itbench.core.specs import FigureSpec
-from itbench.measures.intervals import Estimate
 from itbench.measures.similarity import compute_cosine_matrix
 from itbench.replication import cell_figures, sensitivity_analysis
 from itbench.replication.claims_table import describe_images
@@ -23,8 +22,14 @@ from itbench.replication.plans import (
 from itbench.replication.population import PaperPopulations, Population, list_objects
 from itbench.replication.stimulus_figures import plot_stimuli
 from itbench.report.figure_files import save_figures
-from itbench.report.plotting import layout, style
+from itbench.report.plotting import curves, layout, style
+from itbench.report.plotting.intervals import convert_to_point
 from itbench.results.stored_run import StoredRun
+
+_PROCEDURE_TITLES = {
+    "paper_": "The paper's procedure: raw rates",
+    "": "The default: standardised cells",
+}
 
 
 def plot_classifiers(models: PaperPopulations) -> Figure:
@@ -50,33 +55,26 @@ def _plot_curves(
     axis: str,
 ) -> Figure:
     """Held-out accuracy by both procedures. A series has a name and a readout."""
-    figure = layout.create_figure(2.55)
-    axes = figure.subplots(1, 2, sharey=True)
-    counts = np.array(list(conditions))
-    chance = 1 / len(list_objects(models.noise.run, conditions[counts[0]]))
-    titles = {"paper_": "The paper's procedure: raw rates", "": "The default: standardised cells"}
-    for ax, (prefix, title) in zip(axes, titles.items(), strict=True):
-        for index, (population, (name, readout)) in enumerate(series.items()):
-            points = [
-                population.estimate_stored(c, f"{prefix}{readout}_accuracy")
-                for c in conditions.values()
+    chance = 1 / len(list_objects(models.noise.run, next(iter(conditions.values()))))
+    panels = []
+    for prefix, title in _PROCEDURE_TITLES.items():
+        lines = {
+            population: [
+                (count, *convert_to_point(population.estimate_accuracy(name, f"{prefix}{readout}")))
+                for count, name in conditions.items()
             ]
-            offset = (index - (len(series) - 1) / 2) * np.ptp(counts) / 70
-            values, errors = _compute_error_bars(points)
-            colour = style.CONTROL_COLOUR if population is models.noise else style.COLOURS[index]
-            line_style = {"color": colour, "marker": style.MARKERS[index], "elinewidth": 0.6}
-            ax.errorbar(counts + offset, values, errors, label=name, **line_style)
-        ax.axhline(chance, color="black", linestyle=":", linewidth=0.8, label="chance")
-        ax.set(title=title, xlabel=axis, xticks=counts, ylim=(0, 1.03))
-    axes[0].set_ylabel("Held-out accuracy")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center")
+            for population, (_, readout) in series.items()
+        }
+        panels.append(curves.CurvePanel(title, "Held-out accuracy", lines, {"chance": chance}))
+    legend: dict[object, curves.Series] = {}
+    for index, (population, (name, _)) in enumerate(series.items()):
+        grey = {"color": style.CONTROL_COLOUR} if population is models.noise else {}
+        legend[population] = curves.Series(name, style.get_series_style(index) | grey)
+    legend["chance"] = curves.Series("chance", {"color": "black", "ls": ":", "lw": 0.8}, True)
+    figure = curves.plot_curves(legend, panels, axis, panel_height=2.4)
+    for axes in figure.axes:
+        axes.set(xticks=list(conditions), ylim=(0, 1.03))
     return figure
-
-
-def _compute_error_bars(estimates: list[Estimate]) -> tuple[list[float], list[list[float]]]:
-    """Return the values, and the lengths of their error bars."""
-    below = [e.value - e.interval[0] for e in estimates]
-    return [e.value for e in estimates], [below, [e.interval[1] - e.value for e in estimates]]
 
 
 def plot_cosines(models: PaperPopulations) -> Figure:
@@ -125,7 +123,8 @@ def plot_sensitivity(models: PaperPopulations) -> Figure:
 def _draw_points(ax: Axes, panel: sensitivity_analysis.Comparison) -> None:
     positions = np.arange(len(panel.rows))
     for index, (name, column) in enumerate(sensitivity_analysis.ACCURACIES.items()):
-        values, errors = _compute_error_bars([column(row) for row in panel.rows])
+        values, lows, highs = np.transpose([convert_to_point(column(row)) for row in panel.rows])
+        errors = values - lows, highs - values
         marker, offset = style.MARKERS[index], (index - 1) * 0.25
         ax.errorbar(values, positions + offset, xerr=errors, fmt=marker, elinewidth=0.6, label=name)
     for position in positions[::2]:

@@ -39,20 +39,28 @@ class Population:
         own = (rows.model == self.model) & (rows.layer == self.layer)
         return rows[own & (rows.control == self.control)]
 
-    def estimate_stored(self, condition: str, metric: str, probe: str = "held-out") -> Estimate:
-        """A metric of the run's scores; NaN if this population was not shown the condition."""
+    def estimate_accuracy(self, condition: str, readout: str, probe: str = "held-out") -> Estimate:
+        return self.estimate_stored(condition, f"{readout}_accuracy", probe, (0, 1))
+
+    def estimate_bits(self, condition: str, metric: str, probe: str = "held-out") -> Estimate:
+        """Bits may be negative, where a null is subtracted."""
+        ceiling = float(np.log2(self.run.metadata.conditions[condition].object_count))
+        return self.estimate_stored(condition, metric, probe, (-np.inf, ceiling))
+
+    def estimate_stored(
+        self,
+        condition: str,
+        metric: str,
+        probe: str = "held-out",
+        bounds: tuple[float, float] = UNBOUNDED,
+    ) -> Estimate:
+        """A stored score within `bounds`; NaN if this population was not shown the condition."""
         rows = self._details
         rows = rows[(rows.condition == condition) & (rows.metric == metric) & (rows.probe == probe)]
         if rows.empty:
             return UNMEASURED
         table = rows.value.to_numpy(float).reshape(rows.seed.nunique(), -1)
-        return _estimate_mean(table, self._get_bounds(condition, metric))
-
-    def _get_bounds(self, condition: str, metric: str) -> tuple[float, float]:
-        """A score's name ends in its unit. Bits may be negative, where a null is subtracted."""
-        object_count = len(list_objects(self.run, condition))
-        bounds = {"accuracy": (0.0, 1.0), "bits": (-np.inf, float(np.log2(object_count)))}
-        return bounds.get(metric.rpartition("_")[2], UNBOUNDED)
+        return _estimate_mean(table, bounds)
 
     def estimate_measure(self, condition: str, measure: Callable[[Responses], float]) -> Estimate:
         """A function of the stored responses, over the seeds."""

@@ -25,16 +25,15 @@ class Comparison:
     columns: Mapping[str, Column]
 
 
-def _create_stored_column(condition: str, metric: str, probe: str = "held-out") -> Column:
-    return partial(Population.estimate_stored, condition=condition, metric=metric, probe=probe)
-
-
-ACCURACIES = {
-    "Associator, raw": _create_stored_column(VIEWS, "paper_associator_accuracy"),
-    "Associator, standardised": _create_stored_column(VIEWS, "associator_accuracy"),
-    "One view": _create_stored_column(VIEWS, "one_view_accuracy"),
+ACCURACIES: dict[str, Column] = {
+    "Associator, raw": lambda p: p.estimate_accuracy(VIEWS, "paper_associator"),
+    "Associator, standardised": lambda p: p.estimate_accuracy(VIEWS, "associator"),
+    "One view": lambda p: p.estimate_accuracy(VIEWS, "one_view"),
 }
-_RAW_COSINE = _create_stored_column(VIEWS, "paper_between_similarity", "train")
+
+
+def _estimate_raw_cosine(population: Population) -> Estimate:
+    return population.estimate_stored(VIEWS, "paper_between_similarity", "train")
 
 
 def build_comparisons(run: StoredRun) -> list[Comparison]:
@@ -72,9 +71,9 @@ def compare_standardisation(run: StoredRun) -> Comparison:
         _list_populations(run),
         {
             **ACCURACIES,
-            "Single-cell bits": _create_stored_column(VIEWS, "single_cell_bits"),
-            "Cosine between objects, raw": _RAW_COSINE,
-            "The same, standardised": _create_stored_column(VIEWS, "between_similarity"),
+            "Single-cell bits": lambda p: p.estimate_bits(VIEWS, "single_cell_bits"),
+            "Cosine between objects, raw": _estimate_raw_cosine,
+            "The same, standardised": lambda p: p.estimate_stored(VIEWS, "between_similarity"),
         },
     )
 
@@ -99,7 +98,7 @@ def _compare_binning(run: StoredRun) -> Comparison:
             "Categories, common bins": create_column(
                 CATEGORIES, common, rows=cells.select_test_rows
             ),
-            "Views, own bins": _create_stored_column(VIEWS, "paper_best_five_bits", "train"),
+            "Views, own bins": lambda p: p.estimate_bits(VIEWS, "paper_best_five_bits", "train"),
             "Views, common bins": create_column(VIEWS, common, rows=cells.select_training_rows),
         },
     )
@@ -108,7 +107,7 @@ def _compare_binning(run: StoredRun) -> Comparison:
 def _compare_readouts(run: StoredRun) -> Comparison:
     def estimate_readout(condition: str, population: Population) -> Estimate:
         name = "least_squares" if population.layer == "VTU" else "svm"
-        return population.estimate_stored(condition, f"paper_{name}_accuracy")
+        return population.estimate_accuracy(condition, f"paper_{name}")
 
     experiments = {"Categories": CATEGORIES, "Views": VIEWS, "Faces": FACES, "Cups": CUPS}
     return Comparison(
@@ -137,10 +136,10 @@ def compare_learning_rules(run: StoredRun) -> Comparison:
         [trained, *controls, *variants],
         {
             **ACCURACIES,
-            "Bits of the best five cells": _create_stored_column(
+            "Bits of the best five cells": lambda p: p.estimate_bits(
                 VIEWS, "paper_best_five_bits", "train"
             ),
-            "Cosine between objects, raw": _RAW_COSINE,
+            "Cosine between objects, raw": _estimate_raw_cosine,
         },
     )
 
@@ -161,12 +160,12 @@ def compare_widths(run: StoredRun) -> Comparison:
         ],
         {
             "Associator on held-out views": ACCURACIES["Associator, raw"],
-            "Cosine between objects (2h)": _RAW_COSINE,
+            "Cosine between objects (2h)": _estimate_raw_cosine,
             "Rate kept when scrambled (3b)": lambda p: p.estimate_measure(
                 FACES, cells.compute_rate_kept
             ),
-            "Associator on cups (4b)": _create_stored_column(
-                CUPS, "paper_associator_accuracy", "train"
+            "Associator on cups (4b)": lambda p: p.estimate_accuracy(
+                CUPS, "paper_associator", "train"
             ),
         },
     )

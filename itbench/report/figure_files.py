@@ -97,8 +97,7 @@ def iter_figures(spec: FigureSpec, data: Any) -> Iterator[tuple[str, str, Figure
 
 def _plot_property(name: str, card: Card) -> Figure | None:
     titles = {key: record.description for key, record in card.properties[name].criteria.items()}
-    plot = plot_criteria(card, titles, "value", unit_range=False)
-    return plot[0] if plot else None
+    return plot_criteria(titles, "value", card, lambda axes, name: None)
 
 
 def _describe_sources(card: Card, spec: FigureSpec) -> str:

@@ -133,7 +133,7 @@ def test_real_models_take_every_planned_name():
 def test_interval_of_an_accuracy_stays_within_0_and_1(run):
     details = run.details.assign(value=np.where(run.details.object == "1", 0.0, 1.0))
     population = PaperPopulations.from_run(replace(run, details=details)).visnet
-    estimate = population.estimate_stored("views-9", "paper_associator_accuracy")
+    estimate = population.estimate_accuracy("views-9", "paper_associator")
     assert estimate.value == 7 / 8 and estimate.interval[1] == 1
 
 

@@ -130,10 +130,12 @@ def test_depth_divides_many_models_among_facets(ten):
         score_series.ScoreSeries(str(n), style.get_series_style(n), points, str(n))
         for n in range(20)
     ]
-    figure = score_series.plot_score_series(card, series, lambda axes: None, "")
+    figure = score_series.plot_score_series(card, series, "depth", lambda axes: None, "")
     assert [len(part.legends[0].texts) for part in figure.subfigs[:-1]] == [5, 5, 5, 5]
     layers = [each._replace(model="one") for each in series]
-    assert len(score_series.plot_score_series(card, layers, lambda axes: None, "").axes) == 1
+    assert (
+        len(score_series.plot_score_series(card, layers, "depth", lambda axes: None, "").axes) == 1
+    )
 
 
 def test_new_names_reach_the_sweep_legend(ten):

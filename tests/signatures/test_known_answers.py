@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 from sklearn.linear_model import Ridge
 
 from itbench.measures.pools import standardise_rates
-from itbench.signatures import position_decoding, rank_order
+from itbench.metrics.signatures import position_decoding, rank_order
 from itbench_stimuli import GREY
 
 TUNING = np.random.default_rng(0).uniform(0.1, 1, (6, 40))

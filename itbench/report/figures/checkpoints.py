@@ -92,11 +92,11 @@ def plot_training(card: Card) -> Figure | dict[str, Figure] | None:
             units[unit] = None
     xs = sorted({int(x) for series in all_series for x, _ in series.points})
     return score_series.plot_score_series(
-        card, all_series, partial(_format_axis, " or ".join(units), xs), _TITLE
+        card, all_series, " or ".join(units), partial(_format_axis, xs), _TITLE
     )
 
 
-def _format_axis(label: str, steps: list[int], axes: Axes) -> None:
+def _format_axis(steps: list[int], axes: Axes) -> None:
     """Use a logarithmic scale if `steps` are spaced geometrically, with a linear part for 0."""
     positive = [step for step in steps if step]
     median = positive[(len(positive) - 1) // 2]
@@ -106,7 +106,6 @@ def _format_axis(label: str, steps: list[int], axes: Axes) -> None:
     else:
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.set_xlabel(label)
 
 
 @hookimpl

@@ -45,9 +45,9 @@ def plot_depth(card: Card) -> Figure | dict[str, Figure] | None:
         all_series.append(ScoreSeries(row.model_name, style, points, row.model_name))
     layer_lists = {tuple(row.subject.layers) for row in rows}
     shared_layers = layer_lists.pop() if len(layer_lists) == 1 else ()
-    return score_series.plot_score_series(
-        card, all_series, partial(_format_axis, shared_layers), _TITLE
-    )
+    x_label = "layer" if shared_layers else "relative depth"
+    format_axis = partial(_format_axis, shared_layers)
+    return score_series.plot_score_series(card, all_series, x_label, format_axis, _TITLE)
 
 
 def _iter_layer_scores(card: Card, row: Row) -> Iterator[Scores]:
@@ -92,7 +92,6 @@ def _estimate_view_accuracy(evidence: Evidence) -> Scores:
 def _format_axis(layers: Sequence[str], axes: Axes) -> None:
     """Name evenly spaced `layers`, if all the models have the same ones."""
     if not layers:
-        axes.set_xlabel("relative depth")
         axes.set_xticks([0, 0.5, 1], ["first", "", "last"])
         return
     last = len(layers) - 1

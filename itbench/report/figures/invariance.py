@@ -1,47 +1,34 @@
 """Figures of invariance: each transform's accuracy, and its decline with distance."""
 
+from functools import partial
+
 from matplotlib.figure import Figure
 
 from itbench.core.hooks import hookimpl
 from itbench.core.protocol import TRANSFORMS
 from itbench.core.specs import FigureSpec
 from itbench.report.card import Card
-from itbench.report.plotting.curves import (
-    ACCURACY_LABEL,
-    CurvePanel,
-    get_accuracy_curve,
-    plot_curves,
-)
+from itbench.report.plotting import curves
 from itbench.report.plotting.intervals import INTERVAL_NOTE, plot_criteria
 
 _LABEL = "one-view accuracy (normalised)"
-
-
-def plot_transforms(card: Card) -> Figure | None:
-    titles = {name: name for name in (*TRANSFORMS, "combined")} | {"objects_in_clutter": "clutter"}
-    plot = plot_criteria(card, titles, _LABEL)
-    return plot[0] if plot else None
-
-
-def plot_familiar_transforms(card: Card) -> Figure | None:
-    plot = plot_criteria(card, {f"familiar_{name}": name for name in TRANSFORMS}, _LABEL)
-    return plot[0] if plot else None
+_TITLES = {name: name for name in (*TRANSFORMS, "combined")} | {"objects_in_clutter": "clutter"}
 
 
 def plot_tolerance(card: Card) -> Figure | None:
     panels = []
     for name in TRANSFORMS:
-        curves, levels, unit = {}, {}, "steps"
+        by_row, levels, unit = {}, {}, "steps"
         for row in card.subject_rows:
             condition = row.get_criterion_condition(name)
-            if len(curve := get_accuracy_curve(row, condition, "tolerance")):
-                curves[row] = curve
+            if len(curve := curves.get_accuracy_curve(row, condition, "tolerance")):
+                by_row[row] = curve
                 unit = record.unit if (record := row.get_condition(condition or "")) else unit
             elif row.is_comparable(row.criteria.get(name)):
                 levels[row] = row.criteria[name].value
-        panels.append(CurvePanel(name, f"distance ({unit})", ACCURACY_LABEL, curves, levels, True))
-    plot = plot_curves(card, panels)
-    return plot[0] if plot else None
+        panel = curves.CurvePanel(name, curves.ACCURACY_LABEL, by_row, levels)
+        panels.append(panel._replace(x_label=f"distance ({unit})"))
+    return curves.plot_row_curves(card, panels, "")
 
 
 @hookimpl
@@ -52,7 +39,7 @@ def itbench_figures() -> list[FigureSpec]:
             "invariance",
             "Accuracy after learning each object from one image; in clutter, from eight. "
             f"{INTERVAL_NOTE} Shading meets the criterion.",
-            plot_transforms,
+            partial(plot_criteria, _TITLES, _LABEL),
             title="Each transform",
             conditions=["turntable"],
             order=10,
@@ -62,7 +49,7 @@ def itbench_figures() -> list[FigureSpec]:
             "invariance",
             "The paper's design: a fresh network is trained on the test objects for each "
             f"transform. It can earn only 'partly'. {INTERVAL_NOTE}",
-            plot_familiar_transforms,
+            partial(plot_criteria, {f"familiar_{name}": name for name in TRANSFORMS}, _LABEL),
             title="Trained objects",
             conditions=TRANSFORMS,
             order=11,

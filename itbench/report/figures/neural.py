@@ -32,12 +32,11 @@ _MAX_RDM_PANELS = 10
 def plot_by_layer(metric: str, label: str, card: Card) -> Figure | None:
     """Plot every layer, with a panel for each region. A line marks its ceiling or its neurons."""
     columns = neural.list_neural_columns(card, metric)
-    lines = [
-        intervals.IntervalLine(
-            name, row, [_get_point(row, c, layer) for c in columns], layer != BEST_LAYER
-        )
-        for row, layer, name in _iter_layers(card)
-    ]
+    lines = []
+    for row, layer, name in _iter_layers(card):
+        estimates = (neural.get_neural_estimate(row, column, layer) for column in columns)
+        points = list(map(intervals.convert_to_point, estimates))
+        lines.append(intervals.IntervalLine(name, row, points, layer != BEST_LAYER))
     titles = [f"{column.dataset} {column.region}" for column in columns]
     if not (plot := intervals.plot_intervals(card, lines, titles, label)):
         return None
@@ -60,11 +59,6 @@ def _iter_layers(card: Card) -> Iterator[tuple[Row, str, str]]:
             yield row, layer, row.get_layer_name(layer)
     for row in card.select_rows(RowGroup.LEARNING_CONTROLS):
         yield row, row.key.layer, row.name
-
-
-def _get_point(row: Row, column: neural.NeuralColumn, layer: str) -> intervals.Point:
-    estimate = neural.get_neural_estimate(row, column, layer)
-    return intervals.convert_to_point(estimate) if estimate else intervals.MISSING_POINT
 
 
 def plot_rdms(card: Card) -> dict[str, Figure]:

@@ -2,6 +2,7 @@
 
 from math import isnan
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
@@ -19,16 +20,16 @@ def plot_sparseness(card: Card) -> Figure | None:
         "lifetime_sparseness": "lifetime: across images",
     }
     label = "sparseness a, log scale (left: sparser; 1: all rates equal)"
-    if not (plot := intervals.plot_criteria(card, titles, label)):
-        return None
-    for name, axes in plot[1].items():
+
+    def format_axes(axes: Axes, name: str) -> None:
         values = {row: intervals.get_criterion_point(row, name)[0] for row in card.rows}
         intervals.set_log_range(axes, list(values.values()))
         recorded = [values[r] for r in card.select_rows(RowGroup.REAL_IT) if not isnan(values[r])]
         if recorded:
             span = min(recorded), max(recorded)
             axes.axvspan(*span, color="#f0e442", alpha=0.45, linewidth=0, zorder=0)
-    return plot[0]
+
+    return intervals.plot_criteria(titles, label, card, format_axes)
 
 
 def plot_information(card: Card) -> Figure | None:
@@ -37,18 +38,16 @@ def plot_information(card: Card) -> Figure | None:
         condition = row.get_criterion_condition("few_cells_accuracy")
         bits[row] = curves.get_curve(row, condition, "bits_by_cells")
         accuracies[row] = curves.get_accuracy_curve(row, condition, "accuracy_by_cells")
-    x_label = "cells read (log scale)"
     panels = [
-        curves.CurvePanel("information", x_label, "bits, minus the null", bits),
-        curves.CurvePanel("decoding", x_label, curves.ACCURACY_LABEL, accuracies, is_accuracy=True),
+        curves.CurvePanel("information", "bits, minus the null", bits),
+        curves.CurvePanel("decoding", curves.ACCURACY_LABEL, accuracies),
     ]
-    if not (plot := curves.plot_curves(card, panels)):
-        return None
-    for axes in plot[1]:
+    figure = curves.plot_row_curves(card, panels, "cells read (log scale)")
+    for axes in figure.axes if figure else ():
         axes.set_xscale("log")
         axes.set_xticks([1, 2, 5, 14, 50], ["1", "2", "5", "14", "50"])
         axes.xaxis.set_minor_locator(NullLocator())
-    return plot[0]
+    return figure
 
 
 @hookimpl

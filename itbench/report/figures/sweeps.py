@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from itbench.core.hooks import hookimpl
 from itbench.core.specs import FigureSpec
 from itbench.report.card import Card
-from itbench.report.plotting.curves import draw_level
-from itbench.report.plotting.intervals import INTERVAL_NOTE
-from itbench.report.plotting.layout import create_panels, measure_text_width
-from itbench.report.plotting.row_styles import create_legend
-from itbench.report.plotting.style import LineStyle, format_label, get_series_style
+from itbench.report.plotting import curves
+from itbench.report.plotting.intervals import get_criterion_point
+from itbench.report.plotting.layout import measure_text_width
+from itbench.report.plotting.style import format_label, get_series_style
 from itbench.report.rows import (
     Row,
     RowGroup,
@@ -37,7 +35,7 @@ _PANEL_LABELS = {
 }
 _MAX_TICK_LABELS_WIDTH = 1.7
 """Inches. Labels that together are wider than a panel are rotated."""
-Series = Sequence[Row]
+Sweep = Sequence[Row]
 """Rows with the same stimuli that differ only in the swept parameter."""
 
 
@@ -74,54 +72,50 @@ def _list_values(rows: Sequence[Row], parameter: str) -> list[Any]:
     return list({repr(value): value for value in values}.values())
 
 
-def _select_measured(rows: Sequence[Row], name: str) -> list[Row]:
-    return [row for row in rows if row.is_comparable(row.criteria.get(name))]
-
-
-def _plot_sweep(card: Card, parameter: str, all_series: Sequence[Series]) -> Figure | None:
-    names = [
-        name
-        for name in _PANEL_LABELS
-        if any(len(_list_values(_select_measured(s, name), parameter)) > 1 for s in all_series)
-    ]
-    if not names:
-        return None
+def _plot_sweep(card: Card, parameter: str, all_series: Sequence[Sweep]) -> Figure | None:
     swept = [row for series in all_series for row in series]
     values = _list_values(swept, parameter)
     is_numeric = all(type(value) in (int, float) for value in values)
     positions = {repr(v): float(v) if is_numeric else index for index, v in enumerate(values)}
-    others = card.select_rows(RowGroup.REAL_IT, RowGroup.IMAGE_CONTROLS)
-    levels = {
-        name: [
-            row
-            for row in _select_measured(others, name)
-            if row not in swept and _has_comparable_images(row, swept[0], name)
+    xs = {row: positions[repr(row.subject.parameters.get(parameter))] for row in swept}
+    others = [r for r in card.select_rows(RowGroup.REAL_IT, RowGroup.IMAGE_CONTROLS) if r not in xs]
+    panels = []
+    for name, labels in _PANEL_LABELS.items():
+        rows = [row for row in card.rows if row.is_comparable(row.criteria.get(name))]
+        points = {row: get_criterion_point(row, name) for row in rows}
+        lines = [
+            sorted((xs[r], *points[r]) for r in series if r in points) for series in all_series
         ]
-        for name in names
-    }
+        if any(len(line) > 1 for line in lines):
+            levels = {
+                r: points[r][0]
+                for r in others
+                if r in points and _has_comparable_images(r, swept[0], name)
+            }
+            panels.append(curves.CurvePanel(*labels, dict(enumerate(lines)), levels))
+    if not panels:
+        return None
     unordered = {} if is_numeric else {"linestyle": "none"}
-    legend = [
-        (_describe_series(series, all_series, parameter), get_series_style(index) | unordered)
+    legend = {
+        index: curves.Series(
+            _describe_series(series, all_series, parameter), get_series_style(index) | unordered
+        )
         for index, series in enumerate(all_series)
-    ]
-    level_legend = create_legend(card, {row for rows in levels.values() for row in rows})
-    labels = [] if is_numeric else [_label_value(swept, parameter, value) for value in values]
-    label_width = max(map(measure_text_width, labels), default=0)
-    is_rotated = label_width * len(labels) > _MAX_TICK_LABELS_WIDTH
-    height = 2.1 + label_width * is_rotated
-    figure, panels = create_panels(len(names), [*legend, *level_legend], panel_height=height)
-    for axes, name in zip(panels, names, strict=True):
-        for series, (_, line_style) in zip(all_series, legend, strict=True):
-            rows = _select_measured(series, name)
-            xs = {row: positions[repr(row.subject.parameters.get(parameter))] for row in rows}
-            _draw_series(axes, name, xs, line_style)
-        for row in levels[name]:
-            draw_level(card, axes, row, row.criteria[name].value)
-        title, unit = _PANEL_LABELS[name]
-        axes.set(title=title, xlabel=format_label(parameter, 24), ylabel=unit)
+    }
+    ticks = [] if is_numeric else [_label_value(swept, parameter, value) for value in values]
+    tick_width = max(map(measure_text_width, ticks), default=0)
+    is_rotated = tick_width * len(ticks) > _MAX_TICK_LABELS_WIDTH
+    figure = curves.plot_curves(
+        legend | curves.list_row_series(card),
+        panels,
+        format_label(parameter, 24),
+        panel_height=2.1 + tick_width if is_rotated else 2.1,
+        allows_facets=is_numeric,
+    )
+    for axes in figure.axes:
         if not is_numeric:
             axes.set_xlim(-0.5, len(values) - 0.5)
-            axes.set_xticks(range(len(values)), labels, rotation=90 * is_rotated)
+            axes.set_xticks(range(len(values)), ticks, rotation=90 if is_rotated else 0)
         elif min(values) > 0 and max(values) / min(values) > 30:
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter("{x:g}")
@@ -141,12 +135,12 @@ def _has_comparable_images(row: Row, swept: Row, name: str) -> bool:
     return row.get_image_digest(role) in (None, swept.get_image_digest(role))
 
 
-def _describe_series(series: Series, all_series: Sequence[Series], parameter: str) -> str:
+def _describe_series(series: Sweep, all_series: Sequence[Sweep], parameter: str) -> str:
     """Return the model's name, with whatever distinguishes this series from the others."""
     if name := describe_renamed_series(series):
         return name
     row, first_rows = series[0], [other[0] for other in all_series]
-    words = [row.subject.name, row.key.layer * (len(row.subject.it_layers) > 1)]
+    words = [row.subject.name, row.key.layer if len(row.subject.it_layers) > 1 else ""]
     words += [
         f"{key}={value}"
         for key, value in row.subject.parameters.items()
@@ -155,20 +149,12 @@ def _describe_series(series: Series, all_series: Sequence[Series], parameter: st
     return " ".join(filter(None, [*words, format_tags(series)]))
 
 
-def _draw_series(axes: Axes, name: str, positions: dict[Row, float], style: LineStyle) -> None:
-    rows = sorted(positions, key=positions.__getitem__)
-    xs, criteria = [positions[row] for row in rows], [row.criteria[name] for row in rows]
-    axes.plot(xs, [criterion.value for criterion in criteria], **style)
-    lows, highs = [c.low for c in criteria], [c.high for c in criteria]
-    axes.vlines(xs, lows, highs, style["color"], linewidth=0.8)
-
-
 @hookimpl
 def itbench_figures() -> list[FigureSpec]:
     spec = FigureSpec(
         "sweep",
         "Sweeps",
-        f"{INTERVAL_NOTE} Accuracies are normalised. Horizontal lines are for scale.",
+        f"{curves.BAND_NOTE} Accuracies are normalised. Horizontal lines are for scale.",
         plot_sweeps,
         conditions=["turntable", "faces"],
         order=90,

@@ -25,12 +25,11 @@ def plot_time_courses(card: Card) -> dict[str, Figure]:
     figures = {}
     for unit, x_label in _AXIS_LABELS.items():
         rows = [row for row in card.rows if row.subject.time_unit == unit]
-        panels = [_create_panel(rows, metric, x_label) for metric in _PANELS]
-        if not (plot := curves.plot_curves(card, panels)):
+        panels = [_create_panel(rows, metric) for metric in _PANELS]
+        if not (figure := curves.plot_row_curves(card, panels, x_label)):
             continue
-        figure, all_axes = plot
         windows = {tuple(row.subject.window or ()) for row in rows}
-        for axes in all_axes:
+        for axes in figure.axes:
             if unit == TimeUnit.STEP:
                 axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
             if len(windows) == 1:  # a step is drawn at its index, not at its centre
@@ -40,12 +39,11 @@ def plot_time_courses(card: Card) -> dict[str, Figure]:
     return figures
 
 
-def _create_panel(rows: list[Row], metric: str, x_label: str) -> curves.CurvePanel:
+def _create_panel(rows: list[Row], metric: str) -> curves.CurvePanel:
     title, y_label = _PANELS[metric]
-    is_accuracy = y_label == curves.ACCURACY_LABEL
-    get_curve = curves.get_accuracy_curve if is_accuracy else curves.get_curve
+    get_curve = curves.get_accuracy_curve if y_label == curves.ACCURACY_LABEL else curves.get_curve
     by_row = {row: get_curve(row, _get_condition(row), metric + TIME_SUFFIX) for row in rows}
-    return curves.CurvePanel(title, x_label, y_label, by_row, is_accuracy=is_accuracy)
+    return curves.CurvePanel(title, y_label, by_row)
 
 
 def _get_condition(row: Row) -> str | None:

@@ -1,50 +1,49 @@
 """Accuracy against the number of training images, for each series of conditions."""
 
 from functools import partial
+from math import isnan
 
-import pandas as pd
 from matplotlib.figure import Figure
 
 from itbench.core.hooks import hookimpl
 from itbench.core.specs import FigureSpec
 from itbench.report.card import Card
-from itbench.report.plotting.curves import ACCURACY_LABEL, CurvePanel, plot_curves
+from itbench.report.plotting.curves import ACCURACY_LABEL, CurvePanel, plot_row_curves
 from itbench.report.rows import Row
 
 _READOUTS = {"associator_accuracy": "pattern associator", "svm_accuracy": "linear SVM"}
 
 
 def plot_series(series: str, x_label: str, recording_role: str, card: Card) -> Figure | None:
-    panels, counts = [], set[int]()
+    panels, counts = [], set[float]()
     recordings = [row for row in card.rows if row.subject.recorded]
     for metric, title in _READOUTS.items():
         all_curves = {row: _get_series_curve(row, series, metric) for row in card.subject_rows}
         curves = {row: curve for row, curve in all_curves.items() if len(curve)}
         for index, (row, curve) in enumerate(curves.items()):
-            counts.update(curve.index)
+            counts.update(count for count, _ in curve)
             spread = min(1.6, 0.2 * len(curves))  # so that equal values do not hide each other
             offset = spread * (index - (len(curves) - 1) / 2) / len(curves)
-            curves[row] = curve.set_axis(curve.index + offset)
+            curves[row] = [(count + offset, value) for count, value in curve]
         levels = {
             row: row.evidence.estimate_accuracy(recording_role, metric).value
             for row in recordings
             if recording_role in row.subject.roles
         }
-        panels.append(CurvePanel(title, x_label, ACCURACY_LABEL, curves, levels, True))
-    if not (plot := plot_curves(card, panels)):
-        return None
-    for axes in plot[1]:
+        panels.append(CurvePanel(title, ACCURACY_LABEL, curves, levels))
+    figure = plot_row_curves(card, panels, x_label)
+    for axes in figure.axes if figure else ():
         axes.set(xticks=sorted(counts), xlim=(min(counts) - 1, max(counts) + 1))
-    return plot[0]
+    return figure
 
 
-def _get_series_curve(row: Row, series: str, metric: str) -> "pd.Series[float]":
+def _get_series_curve(row: Row, series: str, metric: str) -> list[tuple[float, float]]:
     accuracies = {
         record.training_count: row.evidence.estimate_accuracy(name, metric).value
         for name, record in row.run.metadata.conditions.items()
         if record.series == series and not row.subject.recorded
     }
-    return pd.Series(accuracies, dtype=float).dropna().sort_index()
+    return sorted((count, value) for count, value in accuracies.items() if not isnan(value))
 
 
 @hookimpl

@@ -1,6 +1,6 @@
 """Interval plots: a line for each row, with a point and its interval in each panel."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 from math import isnan, nan
 from typing import NamedTuple
@@ -41,8 +41,8 @@ class IntervalPlot(NamedTuple):
     """Those that were drawn, from the top."""
 
 
-def convert_to_point(estimate: Estimate) -> Point:
-    return estimate.value, *estimate.interval
+def convert_to_point(estimate: Estimate | None) -> Point:
+    return (estimate.value, *estimate.interval) if estimate else MISSING_POINT
 
 
 def get_criterion_point(row: Row, name: str) -> Point:
@@ -127,28 +127,32 @@ def connect_layers(card: Card, plot: IntervalPlot) -> None:
 
 
 def plot_criteria(
-    card: Card, titles: Mapping[str, str], label: str, unit_range: bool = True
-) -> tuple[Figure, dict[str, Axes]] | None:
+    titles: Mapping[str, str],
+    label: str,
+    card: Card,
+    format_axes: Callable[[Axes, str], None] = lambda axes, name: set_unit_range(axes),
+) -> Figure | None:
     """Plot the criteria named by the keys of `titles`, each with its threshold."""
     names = [n for n in titles if any(r.is_comparable(r.criteria.get(n)) for r in card.rows)]
     lines = [IntervalLine(r.name, r, [get_criterion_point(r, n) for n in names]) for r in card.rows]
     if not (plot := plot_intervals(card, lines, [titles[name] for name in names], label)):
         return None
-    panels = dict(zip(names, plot.panels, strict=True))
-    for name, axes in panels.items():
-        if unit_range:
-            set_unit_range(axes)
-        draw_threshold(card, axes, name)
-    return plot.figure, panels
+    for name, axes in zip(names, plot.panels, strict=True):
+        format_axes(axes, name)
+        if bounds := get_shared_bounds(card, name):
+            _draw_threshold(axes, *bounds)
+    return plot.figure
 
 
-def draw_threshold(card: Card, axes: Axes, name: str) -> None:
-    """Shade the range that meets a criterion, if all the card's models had the same one."""
+def get_shared_bounds(card: Card, name: str) -> tuple[float | None, float | None] | None:
+    """Return a criterion's minimum and maximum, if all the card's models had the same ones."""
     rows = card.select_rows(RowGroup.MODELS, RowGroup.RECORDINGS) or card.rows
     thresholds = [row.criteria[name].threshold for row in rows if name in row.criteria]
-    if len(bounds := {(t.minimum, t.maximum) for t in thresholds}) != 1:
-        return
-    ((minimum, maximum),) = bounds
+    bounds = {(threshold.minimum, threshold.maximum) for threshold in thresholds}
+    return bounds.pop() if len(bounds) == 1 else None
+
+
+def _draw_threshold(axes: Axes, minimum: float | None, maximum: float | None) -> None:
     for bound in (bound for bound in (minimum, maximum) if bound is not None):
         axes.axvline(bound, color="#555555", linewidth=0.6, linestyle="--", zorder=1)
     left, right = axes.get_xlim()

@@ -35,14 +35,14 @@ def create_figure(height: float) -> Figure:
 def create_panels(
     count: int, legend: Legend = (), column_count: int | None = None, panel_height: float = 2.1
 ) -> tuple[Figure, list[Axes]]:
-    """Return a figure with `count` axes, at most three in a row by default, above a legend."""
-    column_count = column_count or (2 if count == 4 else min(count, 3))
+    """Return a figure with `count` axes above a legend."""
+    column_count = column_count or count_columns(count)
     row_count = ceil(count / column_count)
     figure = create_figure(row_count * panel_height + _compute_legend_height(legend))
     grid = figure.add_gridspec(row_count, column_count)
     panels = [figure.add_subplot(grid[index]) for index in range(count)]
     for axes in panels:
-        limit_tick_count(axes)
+        _limit_tick_count(axes)
     _add_legend(figure, legend)
     return figure, panels
 
@@ -51,7 +51,7 @@ def create_facets(
     count: int, legends: Sequence[Legend], shared_legend: Legend
 ) -> tuple[Figure, list[list[Axes]]]:
     """Return a figure that repeats `count` axes above each of `legends`, on the same scales."""
-    column_count = count_facet_columns(count)
+    column_count = count_columns(count, is_faceted=True)
     row_count = ceil(count / column_count)
     heights = [row_count * _FACET_HEIGHT + _compute_legend_height(each) for each in legends]
     heights[-1] += 2 * LINE_HEIGHT  # the x labels
@@ -68,7 +68,7 @@ def create_facets(
         )
         _add_legend(subfigure, legend)
     for axes in facets[0]:
-        limit_tick_count(axes)
+        _limit_tick_count(axes)
         if column_count > 4:
             axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
     _add_legend(footer, shared_legend)
@@ -82,8 +82,10 @@ def partition_series(series: Sequence[_Series]) -> list[Sequence[_Series]]:
     return [series[start:end] for start, end in pairwise(starts)]
 
 
-def count_facet_columns(panel_count: int) -> int:
-    return ceil(panel_count / ceil(panel_count / _MAX_FACET_COLUMNS))
+def count_columns(panel_count: int, is_faceted: bool = False) -> int:
+    if is_faceted:
+        return ceil(panel_count / ceil(panel_count / _MAX_FACET_COLUMNS))
+    return 4 if panel_count > 9 else 2 if panel_count == 4 else min(panel_count, 3)
 
 
 def _add_legend(figure: FigureBase, legend: Legend) -> None:
@@ -111,7 +113,7 @@ def _compute_legend_height(legend: Legend) -> float:
     return LINE_HEIGHT * ceil(len(legend) / _count_legend_columns(legend))
 
 
-def limit_tick_count(axes: Axes) -> None:
+def _limit_tick_count(axes: Axes) -> None:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
 

@@ -1,12 +1,10 @@
 """One line style for each row of a card, the same in all its figures."""
 
-from collections.abc import Collection
 from weakref import WeakKeyDictionary
 
 from itbench.core.names import Control
 from itbench.report.card import Card
 from itbench.report.plotting import style
-from itbench.report.plotting.layout import Legend
 from itbench.report.plotting.style import LineStyle
 from itbench.report.rows import COLOURED_GROUPS, Row, RowGroup
 
@@ -20,11 +18,6 @@ def get_row_styles(card: Card) -> dict[Row, LineStyle]:
     if card not in _STYLES_BY_CARD:
         _STYLES_BY_CARD[card] = _assign_styles(card)
     return _STYLES_BY_CARD[card]
-
-
-def create_legend(card: Card, rows: Collection[Row]) -> Legend:
-    """Return the legend entries of `rows`, in the order of the card."""
-    return [(row.name, get_row_styles(card)[row]) for row in card.rows if row in rows]
 
 
 def _assign_styles(card: Card) -> dict[Row, LineStyle]:

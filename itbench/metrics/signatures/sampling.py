@@ -5,9 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from itbench.conditions.transforms import HALF_SIZE
-from itbench.core.condition import ImageArray, ObjectSelection
+from itbench.core.condition import Condition, ImageArray, ObjectSelection
 from itbench.core.names import Probe
+from itbench.core.protocol import NOVEL_OBJECT_COUNT
 from itbench.core.responses import Responses
+from itbench.core.signature import Signature
+from itbench.core.specs import ConditionSpec
 from itbench.measures.arrays import BoolArray, FloatArray, IntArray, compute_winner_votes
 from itbench.measures.intervals import compute_pseudo_values
 from itbench.measures.pools import standardise_rates
@@ -18,6 +21,23 @@ POSITION_CONDITION = "novel-position"
 HALF_RATE = 0.5 + 1e-4
 """Half of a unit's peak. The excess keeps a rate of exactly half on one side under rounding."""
 _GRID_OFFSETS = (-32, 0, 32)
+
+
+def create_condition_spec(
+    signature: Signature, build: Callable[[ObjectSelection, int], Condition], description: str
+) -> ConditionSpec:
+    """Return a default condition of turntable objects that only the signature's metric scores."""
+    return ConditionSpec(
+        signature.condition,
+        "turntable",
+        "turntable",
+        build,
+        [signature.score],
+        default=True,
+        description=f"signature: {description}",
+        object_count=NOVEL_OBJECT_COUNT,
+        order=42,
+    )
 
 
 def load_first_views(

@@ -4,16 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Probe
 from itbench.core.responses import Responses, Score
 from itbench.core.signature import Signature
-from itbench.core.specs import FigureSpec, MetricSpec
 from itbench.measures.arrays import BoolArray, FloatArray
 from itbench.measures.readouts import TIE_TOLERANCE
-from itbench.signatures import sampling, specs
+from itbench.metrics.signatures import sampling
 
-INDEX = 0
 MIN_OBJECT_COUNT = 4
 """Two remain to be ranked without the best one and the one that the jackknife omits."""
 SIGNATURE = Signature(
@@ -34,6 +31,10 @@ SIGNATURE = Signature(
   doi = {10.1152/jn.90745.2008}
 }""",
     bounds=(-1, 1),
+)
+CAPTION = (
+    "Spearman's correlation between a unit's responses to the objects at two positions, "
+    "without its best object. The dashed line is recorded IT, on its own stimuli."
 )
 
 
@@ -69,20 +70,6 @@ def compute_rank_order(scores: FloatArray) -> FloatArray:
     return sampling.compute_jackknife(correlate_positions, object_count)
 
 
-def score_rank_order(responses: Responses) -> Iterator[Score]:
+def score_signature(responses: Responses) -> Iterator[Score]:
     scores = sampling.sample_z_scores(responses, sampling.get_grid_rows(responses))
     yield Score(SIGNATURE.probe, SIGNATURE.score, compute_rank_order(scores))
-
-
-@hookimpl
-def itbench_metrics() -> list[MetricSpec]:
-    return [specs.create_metric_spec(SIGNATURE, score_rank_order, INDEX)]
-
-
-@hookimpl
-def itbench_figures() -> list[FigureSpec]:
-    caption = (
-        "Spearman's correlation between a unit's responses to the objects at two positions, "
-        "without its best object. The dashed line is recorded IT, on its own stimuli."
-    )
-    return [specs.create_figure_spec(SIGNATURE, INDEX, caption)]

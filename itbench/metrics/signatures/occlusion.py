@@ -1,9 +1,6 @@
 """Selectivity persists under occlusion, while the rate falls (Kovács et al. 1995)."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,18 +9,12 @@ from itbench.core.hashing import create_rng
 from itbench.core.hooks import hookimpl
 from itbench.core.responses import Responses, Score
 from itbench.core.signature import Signature
-from itbench.core.specs import ConditionSpec, FigureSpec, MetricSpec
+from itbench.core.specs import ConditionSpec
 from itbench.measures.arrays import FloatArray
 from itbench.measures.readouts import TIE_TOLERANCE
-from itbench.signatures import sampling, specs
+from itbench.metrics.signatures import sampling
 from itbench_stimuli import GREY, SIZE
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from itbench.report.card import Card
-
-INDEX = 6
 PERCENTAGES = (0, 25, 50, 75)
 REPORTED_PERCENTAGE = 50
 TILE_SIZE = 16
@@ -46,6 +37,10 @@ SIGNATURE = Signature(
   doi = {10.1523/JNEUROSCI.15-03-01984.1995}
 }""",
     bounds=(-1, 1),
+)
+CAPTION = (
+    "Each unit's tuning over the objects, and its rate to its best one, as grey tiles cover "
+    "more of the image. The rate is undefined for signed responses."
 )
 
 
@@ -80,7 +75,7 @@ def correlate_tuning(intact: FloatArray, occluded: FloatArray) -> float:
     return sampling.compute_ratio(correlations.sum(), is_selective[0].sum())
 
 
-def score_occlusion(responses: Responses) -> Iterator[Score]:
+def score_signature(responses: Responses) -> Iterator[Score]:
     rows = sampling.get_object_rows(responses, OCCLUDED).T
     scores = sampling.sample_z_scores(responses, rows)
     rates = sampling.sample_relative_rates(responses, rows)
@@ -98,43 +93,6 @@ def score_occlusion(responses: Responses) -> Iterator[Score]:
         yield Score(OCCLUDED, SELECTIVITY_CURVE, correlation, percentage)
 
 
-def plot_occlusion(card: Card) -> Figure | None:
-    from itbench.report.plotting.curves import CurvePanel, get_curve, plot_curves
-
-    panels = [
-        CurvePanel(
-            title,
-            "area occluded (%)",
-            y_label,
-            {row: get_curve(row, SIGNATURE.condition, name, OCCLUDED) for row in card.subject_rows},
-        )
-        for name, title, y_label in (
-            (SELECTIVITY_CURVE, "Selectivity (IT: persists)", "correlation with intact"),
-            (RATE_CURVE, "Rate to the best object (IT: falls)", "share of the intact rate"),
-        )
-    ]
-    if not (plot := plot_curves(card, panels)):
-        return None
-    for axes in plot[1]:
-        low, high = axes.get_ylim()
-        axes.set(xticks=PERCENTAGES, ylim=(min(low, -0.05), max(high, 1.05)))
-    return plot[0]
-
-
 @hookimpl
 def itbench_conditions() -> list[ConditionSpec]:
-    return [specs.create_condition_spec(SIGNATURE, build_occlusion, "0 to 75 percent occluded")]
-
-
-@hookimpl
-def itbench_metrics() -> list[MetricSpec]:
-    return [specs.create_metric_spec(SIGNATURE, score_occlusion, INDEX)]
-
-
-@hookimpl
-def itbench_figures() -> list[FigureSpec]:
-    caption = (
-        "Each unit's tuning over the objects, and its rate to its best one, as grey tiles cover "
-        "more of the image. The rate is undefined for signed responses."
-    )
-    return [specs.create_figure_spec(SIGNATURE, INDEX, caption, plot_occlusion)]
+    return [sampling.create_condition_spec(SIGNATURE, build_occlusion, "0 to 75 percent occluded")]

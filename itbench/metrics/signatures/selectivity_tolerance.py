@@ -4,15 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Probe
 from itbench.core.responses import Responses, Score
 from itbench.core.signature import Signature
-from itbench.core.specs import FigureSpec, MetricSpec
 from itbench.measures.arrays import BoolArray, FloatArray
-from itbench.signatures import sampling, specs
+from itbench.metrics.signatures import sampling
 
-INDEX = 4
 MIN_UNIT_COUNT = 3
 _MIN_SPREAD = 1e-5
 """The standard deviation over units below which a quantity varies only by rounding error."""
@@ -31,6 +28,10 @@ SIGNATURE = Signature(
   doi = {10.1523/JNEUROSCI.1897-07.2007}
 }""",
     bounds=(-1, 1),
+)
+CAPTION = (
+    "Pearson's correlation, over units, between selectivity among objects and tolerance to "
+    "position. Shading has IT's sign."
 )
 
 
@@ -60,7 +61,7 @@ def correlate_selectivity_with_tolerance(grid: FloatArray, held_out: FloatArray)
     return sampling.compute_jackknife(correlate_units, len(grid))
 
 
-def score_selectivity_tolerance(responses: Responses) -> Iterator[Score]:
+def score_signature(responses: Responses) -> Iterator[Score]:
     grid_rows = sampling.get_grid_rows(responses)
     rows = np.hstack([grid_rows, sampling.get_object_rows(responses, Probe.HELD_OUT)])
     grid, held_out = np.hsplit(
@@ -68,17 +69,3 @@ def score_selectivity_tolerance(responses: Responses) -> Iterator[Score]:
     )
     values = correlate_selectivity_with_tolerance(grid, held_out)
     yield Score(SIGNATURE.probe, SIGNATURE.score, values)
-
-
-@hookimpl
-def itbench_metrics() -> list[MetricSpec]:
-    return [specs.create_metric_spec(SIGNATURE, score_selectivity_tolerance, INDEX)]
-
-
-@hookimpl
-def itbench_figures() -> list[FigureSpec]:
-    caption = (
-        "Pearson's correlation, over units, between selectivity among objects and tolerance to "
-        "position. Shading has IT's sign."
-    )
-    return [specs.create_figure_spec(SIGNATURE, INDEX, caption)]

@@ -10,12 +10,11 @@ from itbench.core.condition import Condition, ObjectSelection, create_condition,
 from itbench.core.hooks import hookimpl
 from itbench.core.responses import Responses, Score
 from itbench.core.signature import Signature
-from itbench.core.specs import ConditionSpec, FigureSpec, MetricSpec
+from itbench.core.specs import ConditionSpec
 from itbench.measures.arrays import BoolArray, FloatArray
-from itbench.signatures import sampling, specs
+from itbench.metrics.signatures import sampling
 from itbench_stimuli import SIZE, place
 
-INDEX = 2
 PARTNER_COUNT = 4
 SCALE, OFFSET = 0.375, 48
 """Each object fills at most 96 pixels on its own side of the vertical midline."""
@@ -37,6 +36,11 @@ SIGNATURE = Signature(
   year = {2005}, volume = {25}, number = {36}, pages = {8150--8164},
   doi = {10.1523/JNEUROSCI.2058-05.2005}
 }""",
+)
+CAPTION = (
+    "Left: a unit that sums its responses to two objects has a slope of 1, and one that "
+    "averages them, as IT does, 0.5 (dashed). A maximum can give 0.5 too. Right: the weight "
+    "of the more effective object is 0.5 for an average (or noise), and 1 for a maximum."
 )
 
 
@@ -66,7 +70,7 @@ def fit_slope(x: FloatArray, y: FloatArray) -> float:
     return sampling.compute_ratio(np.vdot(x, y - y.mean(axis=0)) / len(x), np.vdot(x, x) / len(x))
 
 
-def score_pairs(responses: Responses) -> Iterator[Score]:
+def score_signature(responses: Responses) -> Iterator[Score]:
     """Yield the slope, and the stronger object's weight, which tells a mean from a maximum."""
     scores = sampling.sample_z_scores(responses, np.arange(len(responses.rates)))
     rows = responses.get_indices(PAIR)
@@ -89,21 +93,4 @@ def score_pairs(responses: Responses) -> Iterator[Score]:
 
 @hookimpl
 def itbench_conditions() -> list[ConditionSpec]:
-    return [specs.create_condition_spec(SIGNATURE, build_pairs, "objects alone and in pairs")]
-
-
-@hookimpl
-def itbench_metrics() -> list[MetricSpec]:
-    return [specs.create_metric_spec(SIGNATURE, score_pairs, INDEX)]
-
-
-@hookimpl
-def itbench_figures() -> list[FigureSpec]:
-    caption = (
-        "Left: a unit that sums its responses to two objects has a slope of 1, and one that "
-        "averages them, as IT does, 0.5 (dashed). A maximum can give 0.5 too. Right: the weight "
-        "of the more effective object is 0.5 for an average (or noise), and 1 for a maximum."
-    )
-    panels = {STRONGER_WEIGHT: "Weight of the more effective object"}
-    plot = partial(specs.plot_signature, SIGNATURE, panels)
-    return [specs.create_figure_spec(SIGNATURE, INDEX, caption, plot)]
+    return [sampling.create_condition_spec(SIGNATURE, build_pairs, "objects alone and in pairs")]

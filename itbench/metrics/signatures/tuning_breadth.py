@@ -4,15 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Probe, Role
 from itbench.core.responses import Responses, Score
 from itbench.core.signature import Signature
-from itbench.core.specs import FigureSpec, MetricSpec
 from itbench.measures.arrays import BoolArray
-from itbench.signatures import sampling, specs
+from itbench.metrics.signatures import sampling
 
-INDEX = 7
 SIGNATURE = Signature(
     title="Share of images above half a unit's peak",
     label="breadth",
@@ -31,9 +28,13 @@ SIGNATURE = Signature(
 }""",
     bounds=(0, 1),
 )
+CAPTION = (
+    "The mean share of the images of the combined condition that drive a unit above half its "
+    "peak rate. The dashed line is IT's value for natural images."
+)
 
 
-def score_tuning_breadth(responses: Responses) -> Iterator[Score]:
+def score_signature(responses: Responses) -> Iterator[Score]:
     """Use the images of both probes: nothing is fitted, and the network was trained on none."""
     rows = sampling.get_object_rows(responses, Probe.TRAIN, Probe.HELD_OUT)
     rates = sampling.sample_relative_rates(responses, rows)
@@ -46,17 +47,3 @@ def score_tuning_breadth(responses: Responses) -> Iterator[Score]:
 
     values = sampling.compute_jackknife(compute_share, len(rows))
     yield Score(SIGNATURE.probe, SIGNATURE.score, values)
-
-
-@hookimpl
-def itbench_metrics() -> list[MetricSpec]:
-    return [specs.create_metric_spec(SIGNATURE, score_tuning_breadth, INDEX)]
-
-
-@hookimpl
-def itbench_figures() -> list[FigureSpec]:
-    caption = (
-        "The mean share of the images of the combined condition that drive a unit above half its "
-        "peak rate. The dashed line is IT's value for natural images."
-    )
-    return [specs.create_figure_spec(SIGNATURE, INDEX, caption)]

@@ -11,12 +11,11 @@ from itbench.core.hooks import hookimpl
 from itbench.core.names import Probe
 from itbench.core.responses import Responses, Score
 from itbench.core.signature import Signature
-from itbench.core.specs import ConditionSpec, FigureSpec, MetricSpec
+from itbench.core.specs import ConditionSpec
 from itbench.measures.arrays import BoolArray
-from itbench.signatures import sampling, specs
+from itbench.metrics.signatures import sampling
 from itbench_stimuli import scramble
 
-INDEX = 3
 INTACT = "intact"
 QUADRANT_ORDERS = ((1, 0, 3, 2), (2, 3, 0, 1), (3, 2, 1, 0))
 """Together they move each quadrant to each other location once."""
@@ -36,6 +35,10 @@ SIGNATURE = Signature(
 }""",
     bounds=(0, 1),
 )
+CAPTION = (
+    "The share of units whose rate to their best object falls to half or less when its "
+    "quadrants are rearranged. Templates score 1, and a bag of features 0. IT is dashed."
+)
 
 
 def build_scrambled_objects(selection: ObjectSelection, seed: int) -> Condition:
@@ -50,7 +53,7 @@ def build_scrambled_objects(selection: ObjectSelection, seed: int) -> Condition:
     return create_condition(presentations)
 
 
-def score_scrambling(responses: Responses) -> Iterator[Score]:
+def score_signature(responses: Responses) -> Iterator[Score]:
     """The share of units whose rate to their best intact object falls to half or less."""
     rates = sampling.sample_relative_rates(responses, np.arange(len(responses.rates)))
     intact = rates[sampling.get_object_rows(responses, INTACT)]
@@ -68,18 +71,4 @@ def score_scrambling(responses: Responses) -> Iterator[Score]:
 @hookimpl
 def itbench_conditions() -> list[ConditionSpec]:
     description = "objects intact and in four scrambled parts"
-    return [specs.create_condition_spec(SIGNATURE, build_scrambled_objects, description)]
-
-
-@hookimpl
-def itbench_metrics() -> list[MetricSpec]:
-    return [specs.create_metric_spec(SIGNATURE, score_scrambling, INDEX)]
-
-
-@hookimpl
-def itbench_figures() -> list[FigureSpec]:
-    caption = (
-        "The share of units whose rate to their best object falls to half or less when its "
-        "quadrants are rearranged. Templates score 1, and a bag of features 0. IT is dashed."
-    )
-    return [specs.create_figure_spec(SIGNATURE, INDEX, caption)]
+    return [sampling.create_condition_spec(SIGNATURE, build_scrambled_objects, description)]

@@ -4,16 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Probe
 from itbench.core.responses import Responses, Score
 from itbench.core.signature import Signature
-from itbench.core.specs import FigureSpec, MetricSpec
 from itbench.measures.arrays import FloatArray, IntArray
 from itbench.measures.readouts import TIE_TOLERANCE
-from itbench.signatures import sampling, specs
+from itbench.metrics.signatures import sampling
 
-INDEX = 1
 _PREDICTION_TOLERANCE = 1e-5
 """On one-hot targets: above the error of rates stored with 6 significant digits."""
 SIGNATURE = Signature(
@@ -34,6 +31,10 @@ SIGNATURE = Signature(
   doi = {10.1038/nn.4247}
 }""",
     bounds=(-1, 1),
+)
+CAPTION = (
+    "Normalised accuracy among nine positions, for an object that the readout was not fitted "
+    "on. A fully invariant code scores 0. The dashed line is recorded IT, among three."
 )
 
 
@@ -67,24 +68,10 @@ def decode_position(scores: FloatArray, stimuli: IntArray) -> FloatArray:
     return np.asarray((accuracies - chance) / (1 - chance))
 
 
-def score_position_decoding(responses: Responses) -> Iterator[Score]:
+def score_signature(responses: Responses) -> Iterator[Score]:
     rows = sampling.get_grid_rows(responses)
     stimuli = responses.table.stimulus_id.factorize()[0][rows]
     accuracies = np.mean(
         [decode_position(p.scores[rows], stimuli) for p in responses.pools], axis=0
     )
     yield Score(SIGNATURE.probe, SIGNATURE.score, accuracies)
-
-
-@hookimpl
-def itbench_metrics() -> list[MetricSpec]:
-    return [specs.create_metric_spec(SIGNATURE, score_position_decoding, INDEX)]
-
-
-@hookimpl
-def itbench_figures() -> list[FigureSpec]:
-    caption = (
-        "Normalised accuracy among nine positions, for an object that the readout was not fitted "
-        "on. A fully invariant code scores 0. The dashed line is recorded IT, among three."
-    )
-    return [specs.create_figure_spec(SIGNATURE, INDEX, caption)]

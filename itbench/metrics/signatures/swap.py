@@ -5,13 +5,10 @@ at its pair's swapped value is followed by its partner at the central one, and a
 the unswapped value is followed by itself. Which side is swapped alternates between pairs.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise, product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -29,18 +26,11 @@ from itbench.core.names import Probe
 from itbench.core.protocol import CELLS_PER_CLASS
 from itbench.core.responses import Responses, Score
 from itbench.core.signature import Signature
-from itbench.core.specs import ConditionSpec, FigureSpec, MetricSpec
+from itbench.core.specs import ConditionSpec
 from itbench.measures.arrays import FloatArray
 from itbench.measures.readouts import select_best_cells
-from itbench.signatures import specs
 from itbench_stimuli import place
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from itbench.report.card import Card
-
-INDEX = 8
 SIGNATURE = Signature(
     title="Change in preference, swapped less unswapped",
     label="swap",
@@ -58,10 +48,14 @@ SIGNATURE = Signature(
   doi = {10.1126/science.1160028}
 }""",
 )
+CAPTION = (
+    "One object is replaced by another during a saccade. In IT, preference decreases at the "
+    "swapped value and not at the unswapped one: -1 is a preference eliminated, and -2 one "
+    "reversed. A model that learns nothing from exposure stays at 0."
+)
 EXPOSURES = (0, 5, 10, 20, 40)
 """The cumulative number of swaps of each object at each measurement."""
 _SIDES = {Probe.CENTRE: 0, Probe.SWAPPED: 1, Probe.UNSWAPPED: -1}
-_TRANSFORM_OF_CONDITION = {"swap": "position", "swap-size": "size"}
 
 
 def build_swap(
@@ -107,7 +101,7 @@ def _rescale_image(image: ImageArray, side: int) -> ImageArray:
     return place(image, scale=HALF_SIZE * 2 ** (side / 2))
 
 
-def score_swapped_objects(responses: Responses) -> Iterator[Score]:
+def score_signature(responses: Responses) -> Iterator[Score]:
     """The change in preference for an object over its partner, as a share of that at the start.
 
     Cells are chosen before exposure, on all three values alike. -1 is a preference eliminated,
@@ -137,27 +131,6 @@ def score_swapped_objects(responses: Responses) -> Iterator[Score]:
     yield Score(SIGNATURE.probe, SIGNATURE.score, changes[Probe.SWAPPED] - changes[Probe.UNSWAPPED])
 
 
-def plot_swap(card: Card) -> Figure | None:
-    from itbench.report.plotting.curves import CurvePanel, get_curve, plot_curves
-
-    panels = [
-        CurvePanel(
-            f"{probe} {transform}",
-            "swaps of each object",
-            "change in preference",
-            {r: get_curve(r, condition, "change_by_exposure", probe) for r in card.subject_rows},
-        )
-        for condition, transform in _TRANSFORM_OF_CONDITION.items()
-        for probe in (Probe.SWAPPED, Probe.UNSWAPPED)
-    ]
-    if not (plot := plot_curves(card, panels)):
-        return None
-    limits = [limit for axes in plot[1] for limit in axes.get_ylim()]
-    for axes in plot[1]:
-        axes.set_ylim(min(-0.25, *limits), max(0.25, *limits))
-    return plot[0]
-
-
 @hookimpl
 def itbench_conditions() -> list[ConditionSpec]:
     return [
@@ -181,21 +154,3 @@ def itbench_conditions() -> list[ConditionSpec]:
             order=40,
         ),
     ]
-
-
-@hookimpl
-def itbench_metrics() -> list[MetricSpec]:
-    spec = specs.create_metric_spec(SIGNATURE, score_swapped_objects, INDEX)
-    return [replace(spec, name="swapped_objects")]
-
-
-@hookimpl
-def itbench_figures() -> list[FigureSpec]:
-    caption = (
-        "One object is replaced by another during a saccade. In IT, preference decreases at the "
-        "swapped value and not at the unswapped one: -1 is a preference eliminated, and -2 one "
-        "reversed. A model that learns nothing from exposure stays at 0."
-    )
-    spec = specs.create_figure_spec(SIGNATURE, INDEX, caption, plot_swap)
-    conditions = list(_TRANSFORM_OF_CONDITION)
-    return [replace(spec, name="swap", title="Swapped objects.", conditions=conditions)]

@@ -11,11 +11,10 @@ from itbench.core.condition import Condition, ObjectSelection, create_condition,
 from itbench.core.hooks import hookimpl
 from itbench.core.responses import Responses, Score
 from itbench.core.signature import Signature
-from itbench.core.specs import ConditionSpec, FigureSpec, MetricSpec
+from itbench.core.specs import ConditionSpec
 from itbench.measures.readouts import TIE_TOLERANCE
-from itbench.signatures import sampling, specs
+from itbench.metrics.signatures import sampling
 
-INDEX = 5
 ORIGINAL, LEFT_RIGHT, UP_DOWN = "original", "left-right", "up-down"
 SIGNATURE = Signature(
     title="Mirror confusion index",
@@ -34,6 +33,10 @@ SIGNATURE = Signature(
 }""",
     bounds=(-1, 1),
 )
+CAPTION = (
+    "1 if left-right mirror images evoke the same responses, and -1 if up-down ones do. A code "
+    "that treats both axes alike scores 0. Shading has IT's sign."
+)
 
 
 def build_mirror_images(selection: ObjectSelection, seed: int) -> Condition:
@@ -51,7 +54,7 @@ def build_mirror_images(selection: ObjectSelection, seed: int) -> Condition:
     return create_condition(presentations)
 
 
-def score_mirror_confusion(responses: Responses) -> Iterator[Score]:
+def score_signature(responses: Responses) -> Iterator[Score]:
     """(V - H) / (V + H), for distances from an image to its up-down and left-right reflections."""
     probes = (ORIGINAL, LEFT_RIGHT, UP_DOWN)
     rows = np.array([sampling.get_object_rows(responses, probe) for probe in probes])
@@ -66,18 +69,4 @@ def score_mirror_confusion(responses: Responses) -> Iterator[Score]:
 @hookimpl
 def itbench_conditions() -> list[ConditionSpec]:
     description = "left-right and up-down reflections"
-    return [specs.create_condition_spec(SIGNATURE, build_mirror_images, description)]
-
-
-@hookimpl
-def itbench_metrics() -> list[MetricSpec]:
-    return [specs.create_metric_spec(SIGNATURE, score_mirror_confusion, INDEX)]
-
-
-@hookimpl
-def itbench_figures() -> list[FigureSpec]:
-    caption = (
-        "1 if left-right mirror images evoke the same responses, and -1 if up-down ones do. A code "
-        "that treats both axes alike scores 0. Shading has IT's sign."
-    )
-    return [specs.create_figure_spec(SIGNATURE, INDEX, caption)]
+    return [sampling.create_condition_spec(SIGNATURE, build_mirror_images, description)]
