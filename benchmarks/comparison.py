@@ -89,22 +89,23 @@ def classify_estimate(estimate, it_value):
 
 def print_signatures(card, rows):
     def iter_cells(column):
-        it_value = column.signature.it_value
-        defined = {r: e for r, e in column.estimates.items() if r in rows and np.isfinite(e.value)}
+        signature, estimates = column
+        it_value = signature.it_value
+        defined = {r: e for r, e in estimates.items() if r in rows and np.isfinite(e.value)}
         classes = [classify_estimate(estimate, it_value) for estimate in defined.values()]
         target = {"positive": 100, "negative": -100}.get(it_value) or np.mean(it_value)
         nearest = min(defined, key=lambda row: abs(defined[row].value - target))
-        gabor = [e for row, e in column.estimates.items() if row.name == "gabor"]
+        gabor = [e for row, e in estimates.items() if row.name == "gabor"]
         yield from (
-            f"`{column.signature.label}`",
-            signatures.format_short_it_value(column.signature),
+            f"`{signature.label}`",
+            signatures.format_short_it_value(signature),
         )
         yield from (classes.count(index) for index in range(3))
         yield f"`{nearest.name}` {format_estimate(defined[nearest])}"
         yield format_number(gabor[0].value) if gabor else ""
 
     header = ["Signature", "IT", "Below", "At IT", "Above", "Nearest, or strongest", "`gabor`"]
-    print_table(header, map(iter_cells, signatures.build_signature_table(card).columns))
+    print_table(header, map(iter_cells, signatures.build_signature_table(card).columns.items()))
 
 
 if __name__ == "__main__":

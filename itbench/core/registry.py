@@ -23,17 +23,6 @@ from itbench.core.specs import ConditionSpec, FigureSpec, MetricSpec, PropertySp
 from itbench.errors import InputError, create_unknown_name_error, describe_exception
 from itbench_stimuli import DatasetSpec
 
-__all__ = [
-    "BUILTIN",
-    "Catalog",
-    "DatasetSpec",
-    "PluginPaths",
-    "Registry",
-    "RegistryEntry",
-    "get_worker_registry",
-    "load_registry",
-]
-
 PluginPaths = str | PathLike[str] | Iterable[str | PathLike[str]]
 Spec = TypeVar("Spec")
 BUILTIN = "itbench"

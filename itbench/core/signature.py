@@ -1,6 +1,6 @@
 """A published effect in IT cortex, and the score that measures it in a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from math import isfinite
 from numbers import Real
 from typing import Literal
@@ -73,16 +73,7 @@ class Signature:
 
     def __post_init__(self) -> None:
         # The manifest can encode only built-in types, so NumPy scalars are converted.
-        for name in (
-            "title",
-            "label",
-            "score",
-            "condition",
-            "probe",
-            "it_text",
-            "source",
-            "bibtex",
-        ):
+        for name in (field.name for field in fields(self) if field.type is str):
             if not isinstance(text := getattr(self, name), str):
                 raise TypeError(f"Signature.{name} is {text!r}; expected a string.")
             object.__setattr__(self, name, str(text))

@@ -1,10 +1,17 @@
-"""Cross-validated ridge and partial least squares regression, with NaN for unrecorded targets."""
+"""Cross-validated regression and decoding, with NaN for unrecorded targets."""
 
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from itbench.measures.arrays import FloatArray, IntArray
+from itbench.measures.arrays import (
+    NOISE_FLOOR,
+    FloatArray,
+    IntArray,
+    compute_layer_scale,
+    compute_winner_votes,
+    encode_one_hot,
+)
 from itbench.measures.correlation import compute_column_moments
 from itbench.measures.fold_designs import iter_fold_designs
 from itbench.measures.pls import predict_pls
@@ -13,6 +20,7 @@ from itbench.measures.ridge import fit_ridge
 Method = Literal["ridge", "pls"]
 
 FOLD_COUNT = 8
+SAMPLE_COUNT = 10
 _MIN_TRAINING_IMAGES = 2
 _PREDICTION_TOLERANCE = 1e-10
 """In standard deviations: the rounding error of a prediction from constant features."""
@@ -59,3 +67,28 @@ def predict_folds(
         errors.append(error)
         del design  # otherwise two folds' designs are in memory at once
     return CrossValidation(predicted, observed, np.array(errors))
+
+
+def decode_objects(
+    features: FloatArray, labels: IntArray, unit_count: int, seed: int = 0
+) -> FloatArray:
+    """Return each image's fraction correct, over `SAMPLE_COUNT` samples of responsive units.
+
+    The decoder is ridge regression on one-hot `labels`, in stratified folds. It omits the class
+    frequencies of the training fold, which would bias a weak code below chance. Ties are shared.
+    """
+    rng = np.random.default_rng(seed)
+    targets = encode_one_hot(np.unique(labels, return_inverse=True)[1])
+    folds = np.argsort(np.lexsort((rng.random(len(labels)), labels))) % FOLD_COUNT
+    ranges = features.max(axis=0).astype(np.float64) - features.min(axis=0)
+    responsive = np.flatnonzero(ranges > NOISE_FLOOR * compute_layer_scale(ranges))
+    if not len(responsive):
+        return np.full(len(labels), 1 / targets.shape[1])
+    samples = [responsive]
+    if len(responsive) > unit_count:
+        samples = [rng.choice(responsive, unit_count, replace=False) for _ in range(SAMPLE_COUNT)]
+    votes = [
+        compute_winner_votes(predict_folds(features[:, units], targets, folds).predicted)
+        for units in samples
+    ]
+    return np.asarray((np.mean(votes, axis=0) * targets).sum(axis=1))

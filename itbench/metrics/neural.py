@@ -13,9 +13,8 @@ from itbench.core.specs import MetricSpec
 from itbench.measures import reliability
 from itbench.measures.arrays import FloatArray, IntArray
 from itbench.measures.intervals import RESAMPLES, Estimate
-from itbench.measures.object_decoding import decode_objects
 from itbench.measures.predictivity import bootstrap_median, fit_predictivity
-from itbench.measures.regression import Method
+from itbench.measures.regression import Method, decode_objects
 from itbench.measures.rsa import (
     MAX_PAIRS,
     bootstrap_rsa,

@@ -1,6 +1,6 @@
 """Figures 5, 8, 9, 12 and 14: the best cells' rates, image by image. All show the first seed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,33 +17,20 @@ _PREFERRED_COLOUR, _OTHER_COLOUR = style.COLOURS[0], style.CONTROL_COLOUR
 
 
 def plot_class_cells(models: PaperPopulations) -> Figure:
-    return _plot_best_cells(
-        _list_populations(models), CATEGORIES, cells.select_test_rows, "Test images, by class"
-    )
+    return _plot_best_cells(_list_populations(models), CATEGORIES, "Test images, by class")
 
 
 def plot_visnet_view_cells(models: PaperPopulations) -> Figure:
-    return _plot_best_cells(
-        [models.visnet, models.noise],
-        VIEWS,
-        cells.select_training_rows,
-        "Training views, by object",
-    )
+    return _plot_best_cells([models.visnet, models.noise], VIEWS, "Training views, by object")
 
 
 def plot_hmax_view_cells(models: PaperPopulations) -> Figure:
-    return _plot_best_cells(
-        [models.c2, models.vtu], VIEWS, cells.select_training_rows, "Training views, by object"
-    )
+    return _plot_best_cells([models.c2, models.vtu], VIEWS, "Training views, by object")
 
 
 def plot_cup_cells(models: PaperPopulations) -> Figure:
-    return _plot_best_cells(
-        _list_populations(models),
-        CUPS,
-        cells.select_training_rows,
-        "Training views, by cup (hatched: lettered)",
-    )
+    axis = "Training views, by cup (hatched: lettered)"
+    return _plot_best_cells(_list_populations(models), CUPS, axis)
 
 
 def plot_face_cells(models: PaperPopulations) -> Figure:
@@ -65,17 +52,12 @@ def _list_populations(models: PaperPopulations) -> list[Population]:
     return [models.visnet, models.c2, models.vtu, models.noise]
 
 
-def _plot_best_cells(
-    populations: Sequence[Population],
-    condition: str,
-    select_rows: Callable[[Responses], IntArray],
-    axis: str,
-) -> Figure:
+def _plot_best_cells(populations: Sequence[Population], condition: str, axis: str) -> Figure:
     """A row for each population, with the cells for the two objects with the most information."""
     figure, grid = _create_grid(len(populations), axis)
     for population, axes in zip(populations, grid, strict=True):
         layer = population.load_responses(condition)
-        rows = select_rows(layer)
+        rows = cells.select_scored_rows(layer)
         best, bits = cells.find_best_cells(layer, rows)
         for label, panel in zip(sorted(np.argsort(-bits, kind="stable")[:2]), axes, strict=True):
             _draw_rates(panel, layer, rows, best[label], label)

@@ -1,7 +1,5 @@
 """The paper's measures that a run does not store: each from one layer's responses, for one seed."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from itbench.core.protocol import PERMUTATIONS, RATE_BINS
@@ -10,38 +8,42 @@ from itbench.measures import information, readouts
 from itbench.measures.arrays import BoolArray, FloatArray, IntArray, compute_class_means
 from itbench.measures.similarity import compute_cosine_matrix
 from itbench.metrics.paper import compute_paper_information, select_paper_cells
+from itbench.replication.plans import CATEGORIES
 
 TEST_IMAGE_COUNT = 10
 """Of each class, for the single cells of experiment 1."""
 
 
-def select_training_rows(layer: Responses) -> IntArray:
-    return layer.get_indices("train")
+def select_scored_rows(layer: Responses) -> IntArray:
+    """Return the rows on which the paper picks and scores single cells.
 
-
-def select_test_rows(layer: Responses) -> IntArray:
-    """The first ten held-out images of each class, which were drawn at random."""
+    They are the training images, except in experiment 1: the first ten held-out images of each
+    class, which were drawn at random.
+    """
+    if layer.description["condition"] != CATEGORIES:
+        return layer.get_indices("train")
     table = layer.table[layer.table.probe == "held-out"]
     return np.asarray(table.groupby("object").head(TEST_IMAGE_COUNT).index, np.intp)
 
 
 def compute_best_cell_bits(layer: Responses, count: int) -> float:
     """The mean information of the best cells, chosen on the test images that score them."""
-    rows = select_test_rows(layer)
+    rows = select_scored_rows(layer)
     bits = compute_paper_information(layer.rates[rows].astype(np.float64), layer.labels[rows])
     return _average_best_cells(bits, count)
 
 
 def compute_mean_rate(layer: Responses, label: int) -> float:
     """The layer's mean rate to one class's test images, as a share of its highest to any."""
-    rows = select_test_rows(layer)
+    rows = select_scored_rows(layer)
     rates = layer.rates[rows]
     return _compute_share(rates[layer.labels[rows] == label].mean(), rates.max())
 
 
-def compute_common_bin_bits(layer: Responses, rows: Callable[[Responses], IntArray]) -> float:
+def compute_common_bin_bits(layer: Responses) -> float:
     """The best five cells' information, in bins from 0 to the whole layer's highest rate."""
-    rates, labels = layer.rates[rows(layer)], layer.labels[rows(layer)]
+    rows = select_scored_rows(layer)
+    rates, labels = layer.rates[rows], layer.labels[rows]
     binned = information.bin_rates(rates, np.array([[0], [rates.max()]]), RATE_BINS)
     return _average_best_cells(information.compute_single_cell_information(binned, labels), 5)
 

@@ -13,17 +13,6 @@ from itbench.report.text import format_interval, format_number
 from itbench.results.stored_run import StoredRun
 from itbench_stimuli import DATASETS
 
-_LEADING_COLUMNS = [
-    "claim",
-    "paper",
-    "ours",
-    "low",
-    "high",
-    "status",
-    "measure",
-    "images",
-    "held_out",
-]
 NOISE_MARK = "*"
 _SUFFIXES = ("", "_2", "_3", "_4")
 
@@ -32,7 +21,8 @@ def build_claims_table(run: StoredRun, hmax: str) -> pd.DataFrame:
     models = PaperPopulations.from_run(run, hmax)
     table = pd.DataFrame([_build_row(run, claim) for claim in evaluate_claims(models)])
     table = table.fillna({f"measure{suffix}": "" for suffix in _SUFFIXES})
-    leading = [*_LEADING_COLUMNS, "noise", "statement", "orderings", "shortfall"]
+    leading = ["claim", "paper", "ours", "low", "high", "status", "measure", "images", "held_out"]
+    leading += ["noise", "statement", "orderings", "shortfall"]
     return table[[*leading, *table.columns.drop(leading)]]
 
 
@@ -49,7 +39,7 @@ def list_noise_statuses(run: StoredRun) -> list[str]:
 
 def format_status(claim: "pd.Series[Any]") -> str:
     """Return the status, with `NOISE_MARK` if noise meets the claim's orderings too."""
-    return str(claim.status) + NOISE_MARK * bool(claim.noise_status != NOT_REPLICATED)
+    return str(claim.status) + ("" if claim.noise_status == NOT_REPLICATED else NOISE_MARK)
 
 
 def _build_row(run: StoredRun, claim: Claim) -> dict[str, Any]:
@@ -70,8 +60,6 @@ def _build_row(run: StoredRun, claim: Claim) -> dict[str, Any]:
             "measure": measurement.name,
             "paper": float(paper),
             "ours": measurement.ours.value,
-        }
-        figure |= {
             "low": low,
             "high": high,
             "held_out": measurement.held_out,

@@ -20,8 +20,8 @@ from itbench.replication.plans import (
     VIEWS,
 )
 from itbench.replication.population import PaperPopulations, Population, list_objects
-from itbench.replication.stimulus_figures import plot_stimuli
 from itbench.report.figure_files import save_figures
+from itbench.report.image_grid import ImageRow, render_image_grid
 from itbench.report.plotting import curves, layout, style
 from itbench.report.plotting.intervals import convert_to_point
 from itbench.results.stored_run import StoredRun
@@ -30,6 +30,30 @@ _PROCEDURE_TITLES = {
     "paper_": "The paper's procedure: raw rates",
     "": "The default: standardised cells",
 }
+_TILE_SIZE, _MAX_TILE_INCHES = 128, 1.2
+
+
+def plot_stimuli(
+    condition: str, probes: Mapping[str, str], column_count: int, models: PaperPopulations
+) -> Figure:
+    """Show a row for each of `probes`, whose values are captions, of the first two objects."""
+    table, thumbnails = models.c2.load_responses(condition).table, models.c2.run.load_thumbnails()
+    assert thumbnails is not None
+    rows = []
+    for name in table.object.unique()[:2]:
+        for probe, caption in probes.items():
+            selected = table[(table.object == name) & (table.probe == probe)][:column_count]
+            angles = ", ".join(f"{angle:g}°" for angle in selected.get("value", []))
+            images = list(thumbnails.sel(stimulus_id=selected.stimulus_id.to_numpy()).values)
+            rows.append(ImageRow(images, f"{style.format_label(name)}: {caption or angles}"))
+    grid = render_image_grid(rows, _TILE_SIZE, column_count, font_size=10 + column_count)
+    width = min(style.WIDTH, _MAX_TILE_INCHES * column_count)
+    figure = layout.create_figure(width * grid.height / grid.width)
+    figure.set_figwidth(width)
+    axes = figure.add_subplot()
+    axes.imshow(grid, cmap="gray", vmin=0, vmax=255)
+    axes.set_axis_off()
+    return figure
 
 
 def plot_classifiers(models: PaperPopulations) -> Figure:

@@ -32,7 +32,7 @@ def summarise_statuses(claims: pd.DataFrame) -> str:
     return f"Of {len(claims)} claims: {join_names(counts)}."
 
 
-def iter_cautions(run: StoredRun) -> Iterator[str]:
+def iter_warnings(run: StoredRun) -> Iterator[str]:
     yield "The paper's figures come from a summary of it, not from its Methods or code."
     if len(run.metadata.seeds) == 1:
         yield "With one seed, many values have no interval, and any difference is an ordering."
@@ -60,4 +60,4 @@ def print_claims(run: StoredRun) -> None:
         console.print(f"\nExperiment {number}: {to_plain_text(images)}", style="bold")
         console.print(table)
     console.print(f"\n{summarise_statuses(claims)}", style="bold")
-    console.print(NOISE_NOTE, *iter_cautions(run))
+    console.print(NOISE_NOTE, *iter_warnings(run))

@@ -79,12 +79,8 @@ def compare_standardisation(run: StoredRun) -> Comparison:
 
 
 def _compare_binning(run: StoredRun) -> Comparison:
-    def create_column(condition: str, measure: Callable[..., float], **options: object) -> Column:
-        return lambda population: population.estimate_measure(
-            condition, partial(measure, **options)
-        )
-
     models, common = PaperPopulations.from_run(run), cells.compute_common_bin_bits
+    own = partial(cells.compute_best_cell_bits, count=5)
     return Comparison(
         "How much do the single-cell figures owe to the bins?",
         "Bits of the best five cells, by the paper's procedure. We do not know how it binned "
@@ -92,14 +88,10 @@ def _compare_binning(run: StoredRun) -> Comparison:
         [CATEGORIES, VIEWS],
         [models.visnet, models.c2, models.vtu, models.noise],
         {
-            "Categories, own bins": create_column(
-                CATEGORIES, cells.compute_best_cell_bits, count=5
-            ),
-            "Categories, common bins": create_column(
-                CATEGORIES, common, rows=cells.select_test_rows
-            ),
+            "Categories, own bins": lambda p: p.estimate_measure(CATEGORIES, own),
+            "Categories, common bins": lambda p: p.estimate_measure(CATEGORIES, common),
             "Views, own bins": lambda p: p.estimate_bits(VIEWS, "paper_best_five_bits", "train"),
-            "Views, common bins": create_column(VIEWS, common, rows=cells.select_training_rows),
+            "Views, common bins": lambda p: p.estimate_measure(VIEWS, common),
         },
     )
 

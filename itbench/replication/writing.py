@@ -18,7 +18,7 @@ from itbench.replication.claims_table import (
 from itbench.replication.figures import write_paper_figures
 from itbench.replication.plans import CATEGORIES, CROSS_CHECKS, CUPS, FACES, HMAX, VIEWS
 from itbench.replication.population import list_objects
-from itbench.replication.printing import NOISE_NOTE, iter_cautions, summarise_statuses
+from itbench.replication.printing import NOISE_NOTE, iter_warnings, summarise_statuses
 from itbench.replication.sensitivity_analysis import Comparison, build_comparisons
 from itbench.report.text import escape_markdown, format_number, join_names
 from itbench.results.stored_run import StoredRun
@@ -30,7 +30,7 @@ def write_replication(run: StoredRun) -> None:
     captions = write_paper_figures(run)
     blocks = [
         "# Replication of Robinson & Rolls (2015)",
-        " ".join(map(escape_markdown, [summarise_statuses(table), *iter_cautions(run)])),
+        " ".join(map(escape_markdown, [summarise_statuses(table), *iter_warnings(run)])),
         *_iter_claim_blocks(table),
         *_iter_cross_check_blocks(run, table),
         *(

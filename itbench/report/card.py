@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
 from functools import cached_property
 from string import ascii_uppercase
 from typing import Any, NamedTuple
@@ -18,26 +17,18 @@ from itbench.results.stored_run import StoredRun
 REFERENCE_TAG = "ref"
 
 
-class CautionKind(Enum):
-    PROTOCOL = auto()
-    DIFFERENT_IMAGES = auto()
-    QUICK = auto()
-    STAND_INS = auto()
-    FAILURES = auto()
-    REFERENCE_MODELS = auto()
-
-
-class Caution(NamedTuple):
+class CardWarning(NamedTuple):
     """A limit on the card's interpretation, shown wherever the card is."""
 
-    kind: CautionKind
     title: str
     detail: str
+    is_on_figures: bool = False
+    """Whether every figure repeats its title."""
 
 
 @dataclass(frozen=True, eq=False)
 class Card:
-    """The rows, properties and cautions of one or more runs."""
+    """The rows, properties and warnings of one or more runs."""
 
     runs: Sequence[StoredRun]
     row_patterns: Sequence[str] = ()
@@ -119,8 +110,8 @@ class Card:
         return [row for row in self.subject_rows if row in rows.values()]
 
     @cached_property
-    def cautions(self) -> list[Caution]:
-        return [c._replace(detail=to_plain_text(c.detail)) for c in self._iter_cautions()]
+    def warnings(self) -> list[CardWarning]:
+        return [c._replace(detail=to_plain_text(c.detail)) for c in self._iter_warnings()]
 
     @cached_property
     def pretraining_note(self) -> str:
@@ -147,25 +138,25 @@ class Card:
     def _has_own_subject(self, label: str) -> bool:
         return any(label in run.metadata.models for _, run in self._lettered_runs)
 
-    def _iter_cautions(self) -> Iterator[Caution]:
+    def _iter_warnings(self) -> Iterator[CardWarning]:
         manifests = {tag: run.metadata for tag, run in self._lettered_runs}
         if not all(manifest.has_current_protocol for manifest in manifests.values()):
             versions = {tag or "this run": m.protocol_version for tag, m in manifests.items()}
             used = join_names(f"{tag} used {version}" for tag, version in versions.items())
             distinct = set(versions.values())
-            yield Caution(
-                CautionKind.PROTOCOL,
+            yield CardWarning(
                 "Different protocol versions" if len(distinct) > 1 else f"Protocol {min(distinct)}",
                 f"The current version is {PROTOCOL_VERSION}; {used}. Verdicts are shown as stored, "
                 "and cannot be compared across versions.",
+                is_on_figures=True,
             )
         if differences := self._describe_image_differences():
             detail = f"Do not compare runs on {differences}."
-            yield Caution(CautionKind.DIFFERENT_IMAGES, "Different images", detail)
+            yield CardWarning("Different images", detail, is_on_figures=True)
         if quick := [tag for tag, m in manifests.items() if m.settings.extent == Extent.QUICK]:
             tags = f" ({', '.join(quick)})" if any(quick) else ""
             detail = f"A preliminary result{tags}, without the controls of learning."
-            yield Caution(CautionKind.QUICK, "Quick run", detail)
+            yield CardWarning("Quick run", detail, is_on_figures=True)
         tags_by_conditions: dict[str, list[str]] = {}
         for tag, run in self._lettered_runs:
             tags_by_conditions.setdefault(_describe_stand_in_conditions(run), []).append(tag)
@@ -173,15 +164,15 @@ class Card:
             if conditions:
                 scope = f" in {join_names(run_tags)}" if any(run_tags) else ""
                 detail = f"Renders, not photographs{scope}: {conditions}."
-                yield Caution(CautionKind.STAND_INS, "Stand-in images", detail)
+                yield CardWarning("Stand-in images", detail)
         for tag, manifest in manifests.items():
             if manifest.failures:
                 detail = (
                     f"Left off the card{tag and f' from {tag}'}: {join_names(manifest.failures)}."
                 )
-                yield Caution(CautionKind.FAILURES, "Failures", detail)
+                yield CardWarning("Failures", detail)
         if self.reference_note:
-            yield Caution(CautionKind.REFERENCE_MODELS, "Reference models", self.reference_note)
+            yield CardWarning("Reference models", self.reference_note)
 
     def _describe_image_differences(self) -> str:
         """Name the conditions, or roles, whose images are not the same in all runs."""

@@ -151,7 +151,7 @@ def _compare_pair(row: Row, baseline: Row) -> Comparison:
             differences.setdefault((result.description, result.value), result)
     omissions = [result for result in results if isinstance(result, Omission)]
     for manifest in (each.run.metadata for each in (row, baseline)):
-        if manifest.has_reference_models:  # the card's caution explains their absent conditions
+        if manifest.has_reference_models:  # the card's warning explains their absent conditions
             names = {*manifest.conditions, *manifest.properties, *manifest.metrics}
             omissions = [omission for omission in omissions if omission.name in names]
     if not results:

@@ -11,7 +11,7 @@ from itbench.core.registry import BUILTIN, Registry, RegistryEntry
 from itbench.core.specs import FigureSpec
 from itbench.errors import describe_exception
 from itbench.execution.output import sanitise_file_name
-from itbench.report.card import Card, CautionKind
+from itbench.report.card import Card
 from itbench.report.plotting import style
 from itbench.report.plotting.intervals import INTERVAL_NOTE, plot_criteria
 from itbench.report.plotting.layout import add_credit
@@ -112,5 +112,4 @@ def _describe_sources(card: Card, spec: FigureSpec) -> str:
         for title, expected in (("Images", False), ("Stand-in images", True))
         if (names := [name for name, value in is_stand_in.items() if value == expected])
     ]
-    omitted = (CautionKind.STAND_INS, CautionKind.FAILURES, CautionKind.REFERENCE_MODELS)
-    return " ".join([*notes, *(f"{c.title}." for c in card.cautions if c.kind not in omitted)])
+    return " ".join([*notes, *(f"{w.title}." for w in card.warnings if w.is_on_figures)])

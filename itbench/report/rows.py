@@ -140,7 +140,7 @@ class Cell:
     def format_verdict(self, unmeasured_mark: str, borderline_mark: str) -> str:
         """Return the verdict in a few characters."""
         text = unmeasured_mark if self.verdict == Verdict.UNMEASURED else str(self.verdict)
-        marks = "*" * self.familiar_only + borderline_mark * self.borderline
+        marks = ("*" if self.familiar_only else "") + (borderline_mark if self.borderline else "")
         return ("(met)" if self.met_as_recorded else text) + marks
 
 
@@ -199,7 +199,8 @@ class Row:
     def _format_name(self, layer: str, include_layer: bool) -> str:
         """Start with the most specific alias, which replaces the run's letter too."""
         key = layer, self.key.control
-        words = [layer * include_layer, self.key.control * (self.key.control != Control.NONE)]
+        control = "" if self.key.control == Control.NONE else self.key.control
+        words = [layer if include_layer else "", control]
         for length in (2, 1, 0):
             if alias := self.aliases.get(key[:length]):
                 return _join_words(alias, *words[length:])

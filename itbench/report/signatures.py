@@ -28,16 +28,9 @@ _SIGN_TEXTS = {"positive": "> 0", "negative": "< 0"}
 
 
 @dataclass(frozen=True)
-class SignatureColumn:
-    """One signature's estimate for each row that it was measured on. NaN means undefined."""
-
-    signature: Signature
-    estimates: dict[Row, Estimate]
-
-
-@dataclass(frozen=True)
 class SignatureTable:
-    columns: Sequence[SignatureColumn]
+    columns: dict[Signature, dict[Row, Estimate]]
+    """The estimate for each row that a signature was measured on. NaN means undefined."""
     rows: Sequence[Row]
     """The rows of the card that have any estimate."""
 
@@ -51,7 +44,7 @@ def build_signature_table(card: Card) -> SignatureTable:
             if estimate := estimate_signature(row, signature):
                 estimates[row] = estimate
     return SignatureTable(
-        [SignatureColumn(*item) for item in columns.items() if item[1]],
+        {signature: estimates for signature, estimates in columns.items() if estimates},
         [row for row in card.rows if any(row in estimates for estimates in columns.values())],
     )
 

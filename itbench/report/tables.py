@@ -1,16 +1,18 @@
 """The card, its criteria and the report's other results as plain-text tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from itbench.core.names import Verdict
+from itbench.measures.intervals import Estimate
 from itbench.report import captions, sensitivity, signatures
 from itbench.report.card import Card
 from itbench.report.differences import Comparison, count_tests
 from itbench.report.neural import iter_neural_estimates, list_neural_columns
 from itbench.report.plugin_scores import build_score_tables
-from itbench.report.rows import Cell
+from itbench.report.rows import Cell, Row
+from itbench.report.signatures import format_estimate
 from itbench.report.text import (
     capitalise_text,
     format_interval,
@@ -47,17 +49,15 @@ class Table:
 
 
 def build_tables(card: Card, comparisons: Sequence[Comparison]) -> list[Table]:
-    """Return the non-empty tables. Every caption has the cautions: a table is copied alone."""
-    notes = [captions.NORMALISED, *(f"{c.title}. {c.detail}" for c in card.cautions)]
+    """Return the non-empty tables. Every caption has the warnings: a table is copied alone."""
+    notes = [captions.NORMALISED, *(f"{c.title}. {c.detail}" for c in card.warnings)]
     notes += [f"[{tag}]: {run.directory.resolve().name}." for tag, run in card.tagged_runs if tag]
     tables = [
         *_iter_card_tables(card),
         _build_criteria_table(card),
-        _build_neural_table(card),
-        _build_signature_table(card),
+        *_iter_estimate_tables(card),
         _build_differences_table(comparisons),
         _build_sensitivity_table(card),
-        _build_plugin_table(card),
     ]
     return [replace(t, caption=" ".join([t.caption, *notes])) for t in tables if t.groups]
 
@@ -105,35 +105,33 @@ def _build_criteria_table(card: Card) -> Table:
     return Table(TableKind.CRITERIA, "Every criterion measured.", header, groups)
 
 
-def _build_neural_table(card: Card) -> Table:
-    groups = [
-        (
-            column.description,
-            [
-                [row.name, format_number(estimate.value), format_interval(*estimate.interval)]
-                for row, estimate in iter_neural_estimates(card, column)
-            ],
-        )
-        for column in list_neural_columns(card)
-    ]
+def _iter_estimate_tables(card: Card) -> Iterator[Table]:
+    """Yield the tables of neural scores, signatures and plugin scores."""
+    neural = [(c.description, iter_neural_estimates(card, c)) for c in list_neural_columns(card)]
     caption = "Scores against recorded neurons, which are raw and decide no verdict."
-    return Table(TableKind.NEURAL, caption, ["Model", "Value", "95% interval"], groups)
-
-
-def _build_signature_table(card: Card) -> Table:
-    groups = [
-        (
-            f"{signature.title} ({signature.source}). IT: {signatures.format_it_value(signature)}",
-            [
-                [row.name, signatures.format_estimate(e), format_interval(*e.interval)]
-                for row, e in column.estimates.items()
-            ],
-        )
-        for column in signatures.build_signature_table(card).columns
-        for signature in [column.signature]
+    yield _tabulate_estimates(TableKind.NEURAL, caption, neural)
+    effects = [
+        (f"{s.title} ({s.source}). IT: {signatures.format_it_value(s)}", estimates.items())
+        for s, estimates in signatures.build_signature_table(card).columns.items()
     ]
-    header = ["Model", "Value", "95% interval"]
-    return Table(TableKind.SIGNATURES, signatures.CAPTION, header, groups)
+    yield _tabulate_estimates(TableKind.SIGNATURES, signatures.CAPTION, effects)
+    scores = [
+        (f"{table.title}, {column}", [(r, s[column]) for r, s in table.rows.items() if column in s])
+        for table in build_score_tables(card)
+        for column in table.columns
+    ]
+    caption = f"Plugin scores. {captions.PLUGIN_SCORES}"
+    yield _tabulate_estimates(TableKind.PLUGIN_SCORES, caption, scores)
+
+
+def _tabulate_estimates(
+    kind: TableKind, caption: str, groups: Iterable[tuple[str, Iterable[tuple[Row, Estimate]]]]
+) -> Table:
+    lines = [
+        (heading, [[r.name, format_estimate(e), format_interval(*e.interval)] for r, e in rows])
+        for heading, rows in groups
+    ]
+    return Table(kind, caption, ["Model", "Value", "95% interval"], lines)
 
 
 def _build_differences_table(comparisons: Sequence[Comparison]) -> Table:
@@ -168,20 +166,3 @@ def _build_sensitivity_table(card: Card) -> Table:
     caption = f"{captions.SENSITIVITY} {sensitivity.describe_unknown_limits(card)}".strip()
     header = ["First row to change", "Threshold", "Limit", "Verdict"]
     return Table(TableKind.SENSITIVITY, caption, header, groups)
-
-
-def _build_plugin_table(card: Card) -> Table:
-    groups = [
-        (
-            f"{table.title}, {column}",
-            [
-                [row.name, format_number(estimate.value), format_interval(*estimate.interval)]
-                for row, scores in table.rows.items()
-                if (estimate := scores.get(column))
-            ],
-        )
-        for table in build_score_tables(card)
-        for column in table.columns
-    ]
-    caption = f"Plugin scores. {captions.PLUGIN_SCORES}"
-    return Table(TableKind.PLUGIN_SCORES, caption, ["Model", "Value", "95% interval"], groups)

@@ -40,7 +40,7 @@ _TableRow = TypeVar("_TableRow", bound=Row | str)
 
 
 def print_card(runs: Sequence[StoredRun]) -> None:
-    """Print the verdicts, the signatures, the plugin scores and the cautions of `runs`."""
+    """Print the verdicts, the signatures, the plugin scores and the warnings of `runs`."""
     print_report(Card(runs))
 
 
@@ -52,7 +52,7 @@ def print_report(card: Card, comparisons: Sequence[Comparison] = ()) -> None:
         _iter_verdict_lines,
         _iter_signature_lines,
         _iter_plugin_lines,
-        _iter_caution_lines,
+        _iter_warning_lines,
         partial(_iter_comparison_lines, comparisons),
     ):
         for line in iter_lines(card, width):
@@ -84,12 +84,12 @@ def _iter_signature_lines(card: Card, width: int) -> Iterator[Text]:
     if not rows:
         return
     columns = []
-    for column in table.columns:
+    for signature, estimates in table.columns.items():
         cells = dict.fromkeys(rows, Text("--", "dim"))
-        for row, estimate in column.estimates.items():
+        for row, estimate in estimates.items():
             cells[row] = Text(signatures.format_estimate(estimate, "undef"))
-        cells["IT"] = Text(signatures.format_short_it_value(column.signature), "bold")
-        columns.append((column.signature.label, cells))
+        cells["IT"] = Text(signatures.format_short_it_value(signature), "bold")
+        columns.append((signature.label, cells))
     yield Text(
         "\nIT signatures: they decide no verdict; the report has intervals and sources", "bold"
     )
@@ -111,9 +111,9 @@ def _iter_plugin_lines(card: Card, width: int) -> Iterator[Text]:
         yield from _iter_table_lines(columns, {"": list(table.rows)}, width)
 
 
-def _iter_caution_lines(card: Card, width: int) -> Iterator[Text]:
-    for caution in card.cautions:
-        yield from _wrap_text(f"{caution.title.upper()}. {caution.detail}", width)
+def _iter_warning_lines(card: Card, width: int) -> Iterator[Text]:
+    for warning in card.warnings:
+        yield from _wrap_text(f"{warning.title.upper()}. {warning.detail}", width)
 
 
 def _iter_comparison_lines(

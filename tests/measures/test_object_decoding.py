@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from itbench.measures.object_decoding import decode_objects
+from itbench.measures.regression import decode_objects
 
 LABELS = np.arange(100) % 4 * 10
 

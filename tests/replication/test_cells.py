@@ -8,13 +8,16 @@ from hypothesis import strategies as st
 
 from itbench.core.responses import Responses
 from itbench.replication import cells
+from itbench.replication.plans import CATEGORIES
 
 
-def create_responses(probes, objects, **labels):
+def create_responses(probes, objects, condition="made", **labels):
     """`probes` maps a name to (image, cell) rates, for images of these objects."""
     tables = [pd.DataFrame({"object": objects, "probe": probe, **labels}) for probe in probes]
     rates = np.vstack(list(probes.values())).astype(np.float32)
-    return Responses(rates, pd.concat(tables, ignore_index=True), {"condition": "made", "seed": 0})
+    return Responses(
+        rates, pd.concat(tables, ignore_index=True), {"condition": condition, "seed": 0}
+    )
 
 
 FACES = np.repeat(list("abcdefgh"), 5)
@@ -25,7 +28,7 @@ def test_single_cells_are_scored_on_ten_test_images_of_each_class():
     rates = np.zeros((60, 5))
     rates[:10, 0] = rates[40:, 0] = 1  # perfect on each class's first ten, and on no more
     responses = create_responses(
-        {"train": np.ones((60, 5)), "held-out": rates}, np.repeat(["hat", "mug"], 30)
+        {"train": np.ones((60, 5)), "held-out": rates}, np.repeat(["hat", "mug"], 30), CATEGORIES
     )
     assert cells.compute_best_cell_bits(responses, 1) == pytest.approx(1)
     assert cells.compute_best_cell_bits(responses, 5) == pytest.approx(0.2)
@@ -33,7 +36,7 @@ def test_single_cells_are_scored_on_ten_test_images_of_each_class():
 
 def test_mean_rates_are_shares_of_the_layers_highest():
     responses = create_responses(
-        {"held-out": np.array([[4, 2], [4, 2], [1, 1], [1, 1]])}, list("aabb")
+        {"held-out": np.array([[4, 2], [4, 2], [1, 1], [1, 1]])}, list("aabb"), CATEGORIES
     )
     assert [cells.compute_mean_rate(responses, label) for label in (0, 1)] == pytest.approx(
         [0.75, 0.25]
@@ -52,8 +55,8 @@ def test_best_cell_responds_for_its_object():
 
 def test_common_bins_cannot_see_a_small_step_on_a_high_rate():
     plain, raised = (create_responses({"train": ONE_EACH + offset}, FACES) for offset in (0, 9))
-    assert cells.compute_common_bin_bits(plain, cells.select_training_rows) == pytest.approx(3)
-    assert cells.compute_common_bin_bits(raised, cells.select_training_rows) == pytest.approx(0)
+    assert cells.compute_common_bin_bits(plain) == pytest.approx(3)
+    assert cells.compute_common_bin_bits(raised) == pytest.approx(0)
     assert cells.find_best_cells(raised, raised.get_indices("train"))[1] == pytest.approx([3] * 8)
 
 

@@ -23,7 +23,7 @@ from itbench.replication import plans
 from itbench.replication.claims import evaluate_claims
 from itbench.replication.claims_table import describe_images
 from itbench.replication.population import PaperPopulations
-from itbench.replication.printing import iter_cautions, print_claims
+from itbench.replication.printing import iter_warnings, print_claims
 
 IDS = [
     "1a",
@@ -216,10 +216,10 @@ def test_printed_table_fits_a_terminal(run, capsys, monkeypatch):
 
 
 def test_number_of_objects_other_than_the_papers_is_reported(run):
-    assert not any("where the paper had" in caution for caution in iter_cautions(run))
+    assert not any("where the paper had" in warning for warning in iter_warnings(run))
     last = run.details.object[run.details.condition == plans.VIEWS].max()
     fewer = replace(run, details=run.details[run.details.object != last])
-    assert any("views-9 has 7 objects" in caution for caution in iter_cautions(fewer))
+    assert any("views-9 has 7 objects" in warning for warning in iter_warnings(fewer))
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,12 @@ import pytest
 
 import itbench
 from itbench.errors import InputError
-from itbench.report.card import Card, CautionKind
+from itbench.report.card import Card
 from itbench.report.differences import compare_rows
 
 
-def list_caution_kinds(*runs):
-    return [caution.kind for caution in Card(runs).cautions]
+def list_warning_titles(*runs):
+    return [warning.title for warning in Card(runs).warnings]
 
 
 def compare_by_name(*runs, against=None):
@@ -46,16 +46,16 @@ def test_differences_match_the_stored_values(run):
         compare_by_name(run, against="noize")
 
 
-def test_equal_runs_share_their_controls_without_a_caution(run):
+def test_equal_runs_share_their_controls_without_a_warning(run):
     reopened = itbench.load_run(run.directory)
     names = [row.name for row in Card([run, reopened]).rows]
     assert names.count("pixels [A]") == names.count("it-zhang-desimone") == 1
     assert "pixels [B]" not in names and "learner [B]" in names
-    assert list_caution_kinds(run, reopened) == [CautionKind.STAND_INS]
+    assert list_warning_titles(run, reopened) == ["Stand-in images"]
 
 
 def test_different_images_are_marked_and_never_subtracted(run, ten):
-    assert CautionKind.DIFFERENT_IMAGES in list_caution_kinds(run, ten)
+    assert "Different images" in list_warning_titles(run, ten)
     comparisons = compare_by_name(run, ten)
     assert comparisons["pixels [A]"].differences
     assert not comparisons["pixels [B]"].differences
@@ -66,7 +66,7 @@ def test_different_images_are_marked_and_never_subtracted(run, ten):
 
 
 def test_different_protocols_are_marked_and_never_subtracted(run, older):
-    assert Card([run, older]).cautions[0].title == "Different protocol versions"
+    assert Card([run, older]).warnings[0].title == "Different protocol versions"
     comparison = compare_by_name(run, older)["learner [B]"]
     assert (
         not comparison.differences and "versions differ (0 against 2)" in comparison.omission_note

@@ -102,7 +102,7 @@ def test_real_it_and_the_controls_share_the_models_axes(drawn, run):
     assert {"learner", "pixels", "noise", "it-zhang-desimone"} <= set(legend)
 
 
-def test_names_and_cautions_are_text_in_the_svg(run, ten):
+def test_names_and_warnings_are_text_in_the_svg(run, ten):
     def read_text(run):
         return "".join(
             ElementTree.parse(run.directory / "figures/tolerance.svg").getroot().itertext()

@@ -52,8 +52,8 @@ def run(tmp_path_factory):
 def test_table_distinguishes_undefined_from_unmeasured(run):
     table = signatures.build_signature_table(Card([run]))
     estimates = {
-        column.signature.label: {row.name: e for row, e in column.estimates.items()}
-        for column in table.columns
+        signature.label: {row.name: e for row, e in by_row.items()}
+        for signature, by_row in table.columns.items()
     }
     assert len(estimates) == 9 and not any(row.is_reference for row in table.rows)
     assert np.isnan(estimates["halved"]["signed"].value)

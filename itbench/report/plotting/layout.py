@@ -85,7 +85,7 @@ def partition_series(series: Sequence[_Series]) -> list[Sequence[_Series]]:
 def count_columns(panel_count: int, is_faceted: bool = False) -> int:
     if is_faceted:
         return ceil(panel_count / ceil(panel_count / _MAX_FACET_COLUMNS))
-    return 4 if panel_count > 9 else 2 if panel_count == 4 else min(panel_count, 3)
+    return 4 if panel_count > 6 else 2 if panel_count == 4 else min(panel_count, 3)
 
 
 def _add_legend(figure: FigureBase, legend: Legend) -> None:
@@ -119,7 +119,7 @@ def _limit_tick_count(axes: Axes) -> None:
 
 
 def add_credit(figure: Figure, text: str) -> None:
-    """Write the image sources and cautions on the figure, which may be copied by itself."""
+    """Write the image sources and warnings on the figure, which may be copied by itself."""
     if text and not figure.get_suptitle():
         figure.suptitle(wrap_text(text, WIDTH, 6), x=0.99, ha="right", size=6, color="#555555")
 
