@@ -70,7 +70,7 @@ def compute_chance_bound(rates: FloatArray) -> float:
 
     By chance, Fisher's z of a cross-validated r has a variance of at most about 2 / (n - 3) for n
     images: twice the usual, since each of two images predicts the other. The bound is 4 standard
-    deviations: p is about 1e-4 or less, even if all neurons are copies of one.
+    deviations: p is about 1e-4 for one neuron with normal rates, and less for a median of several.
     """
     image_count = np.median(np.isfinite(rates).sum(axis=0))
     return float(np.tanh(_CHANCE_DEVIATIONS * np.sqrt(2 / max(image_count - 3, 1))))

@@ -19,6 +19,8 @@ MAX_EXHAUSTIVE_IMAGES = 256
 """With more training images, the search descends from the middle of `ALPHAS` to a minimum."""
 _MIN_DOWNDATE_FRACTION = 0.6
 """With a smaller fraction of recorded images, a new factorisation is faster than a downdate."""
+_MAX_DOWNDATE_IMAGES = 1536
+"""With more unrecorded images, a downdate among 10,000 would exceed a worker's memory."""
 
 _Pattern = tuple[BoolArray, list[int]]
 """A mask of recorded training images, and the targets that have it."""
@@ -79,7 +81,11 @@ def _iter_pattern_fits(
     """Yield each pattern's columns and fit."""
     dense_patterns = []
     for is_recorded, columns in patterns:
-        if _MIN_DOWNDATE_FRACTION <= is_recorded.mean() < 1:
+        missing_count = np.count_nonzero(~is_recorded)
+        if (
+            0 < missing_count <= _MAX_DOWNDATE_IMAGES
+            and is_recorded.mean() >= _MIN_DOWNDATE_FRACTION
+        ):
             dense_patterns.append((is_recorded, columns))
             continue
         subset = design if is_recorded.all() else design.select_training_images(is_recorded)

@@ -34,7 +34,7 @@ def list_pairs(image_count: int) -> IntArray:
     """Return (pair, 2) image indices in `squareform` order.
 
     Above `MAX_PAIRS`, they are a seeded sample in which all images occur equally often, to within
-    one. It changes a correlation by about 0.0003.
+    one. It changes a correlation by less than 0.001.
     """
     indices = np.arange(image_count, dtype=np.int32)
     keys = np.random.default_rng(0).permutation(indices)
