@@ -21,7 +21,7 @@ from itbench.core.names import PluginKind
 from itbench.core.plugin_files import PluginFile, load_entry_point
 from itbench.core.specs import ConditionSpec, FigureSpec, MetricSpec, PropertySpec
 from itbench.errors import InputError, create_unknown_name_error, describe_exception
-from itbench_stimuli import DatasetSpec
+from itbench_stimuli import DatasetSpec as DatasetSpec
 
 PluginPaths = str | PathLike[str] | Iterable[str | PathLike[str]]
 Spec = TypeVar("Spec")

@@ -53,7 +53,8 @@ def score_rsa(responses: NeuralResponses) -> Iterator[NeuralScore]:
         elif region.trials is not None and region.rates is not None:
             rdms[name] = compute_dissimilarities(region.rates)[None]
             ceilings[name] = reliability.compute_trial_rdm_ceiling(region.trials)
-    layers, draws = list(responses.layers), {}
+    layers = list(responses.layers)
+    draws: dict[tuple[str, str], FloatArray] = {}
     batch_size = max(1, 2 * MAX_PAIRS // len(stimuli) ** 2)  # bounds the memory
     for start in range(0, len(layers), batch_size):
         batch = layers[start : start + batch_size]

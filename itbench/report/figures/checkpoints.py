@@ -71,7 +71,8 @@ def plot_training(card: Card) -> Figure | dict[str, Figure] | None:
             steps[row] = checkpoint.step
             layer = row.key.layer if len(row.subject.it_layers) > 1 else ""
             groups.setdefault((checkpoint.series, layer, checkpoint.unit), []).append(row)
-    columns, units = neural.list_neural_columns(card), {}
+    columns = neural.list_neural_columns(card)
+    units: dict[str, None] = {}
     all_series: list[ScoreSeries] = []
     for (pattern, layer, unit), group in groups.items():
         for rows in split_into_curves(group, steps.get, lambda s: tuple(s.layers.items())):

@@ -121,7 +121,7 @@ def _draw_panel(
         step = len(xs) // 6 if is_joined and len(xs) > _MAX_MARKER_COUNT else 1
         axes.plot(xs, values, markevery=step, **style)
         if bounds and not (is_joined and len(xs) > 1):
-            axes.vlines(xs, *bounds, style["color"], linewidth=0.8)
+            axes.vlines(xs, bounds[0], bounds[1], style["color"], linewidth=0.8)
         elif bounds and has_intervals:
             axes.fill_between(xs, *bounds, color=style["color"], alpha=0.12, linewidth=0)
     for threshold in panel.thresholds:
