@@ -70,9 +70,9 @@ def test_calibration_image_in_pretraining_frames_is_rejected(tmp_path):
 
 
 def test_real_splits_share_no_image_or_object(shared):
-    calibration, test = (
-        build_plan(data=shared / "data", extent=Extent.FULL, split=split) for split in SPLITS
-    )
+    conditions = ["combined", "novel-faces", "real-cups", "exemplars-15"]
+    calibration = build_plan((), conditions, shared / "data", split="calibration")
+    test = build_plan((), [*conditions, "novel-objects"], shared / "data")
     assert not list_items(calibration) & list_items(test)
     assert not list_images(calibration) & list_images(test)
     objects = {name: source.objects for name, source in calibration.sources.items()}
