@@ -1,17 +1,31 @@
 """`itbench new-plugin`."""
 
+from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from itbench.core.names import PluginKind
+
+class TemplateKind(StrEnum):
+    """Each `PluginKind`, and a second template for a model."""
+
+    MODEL = "model"
+    LEARNER = "learner"
+    DATASET = "dataset"
+    CONDITION = "condition"
+    METRIC = "metric"
+    PROPERTY = "property"
+    FIGURE = "figure"
 
 
 def create_plugin(
     name: Annotated[str, typer.Argument(metavar="NAME", help="Its name, such as my-net.")],
     kind: Annotated[
-        PluginKind, typer.Option(case_sensitive=False, help="What it provides.")
-    ] = PluginKind.MODEL,
+        TemplateKind,
+        typer.Option(
+            case_sensitive=False, help="What it provides. A learner is a torch model that learns."
+        ),
+    ] = TemplateKind.MODEL,
 ) -> None:
     """Write an installable, working plugin and its test into the directory itbench-NAME."""
     from itbench.cli.scaffold import write_plugin

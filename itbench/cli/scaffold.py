@@ -16,7 +16,7 @@ from itbench_stimuli import bundled
 
 MAX_NAME_LENGTH = 40
 _DATA_DIRECTORY = "data"
-_DEPENDENCIES = {PluginKind.CONDITION: "scipy", PluginKind.FIGURE: "matplotlib"}
+_DEPENDENCIES = {"condition": "scipy", "figure": "matplotlib", "learner": "torch"}
 """The library that a template imports, if it is not numpy."""
 _SAMPLE_OBJECT_COUNT = 4
 
@@ -24,7 +24,11 @@ _SAMPLE_OBJECT_COUNT = 4
 @dataclass(frozen=True)
 class PluginPackage:
     name: str
-    kind: PluginKind = PluginKind.MODEL
+    template: str = "model"
+
+    @property
+    def kind(self) -> PluginKind:
+        return PluginKind.MODEL if self.template == "learner" else PluginKind(self.template)
 
     @property
     def package(self) -> str:
@@ -53,10 +57,10 @@ class PluginPackage:
         return [f"itbench check {self.name}{data}", f"itbench run {arguments}{data} --quick"]
 
 
-def write_plugin(name: str, kind: PluginKind = PluginKind.MODEL) -> PluginPackage:
+def write_plugin(name: str, template: str = "model") -> PluginPackage:
     """Write a plugin into a new subdirectory of the working directory; remove it on failure."""
-    plugin = PluginPackage(normalise_plugin_name(name), kind)
-    directory = plugin.directory
+    plugin = PluginPackage(normalise_plugin_name(name), template)
+    directory, kind = plugin.directory, plugin.kind
     if directory.exists():
         raise InputError(f"{directory} already exists. Choose another name, or move it.")
     if plugin.name in Registry().get_catalog(kind).entries or find_spec(plugin.module):
@@ -78,7 +82,7 @@ def write_plugin(name: str, kind: PluginKind = PluginKind.MODEL) -> PluginPackag
 def _write_files(plugin: PluginPackage) -> None:
     is_dataset = plugin.kind == PluginKind.DATASET
     template_names = {
-        plugin.source.name: f"{plugin.kind}.py",
+        plugin.source.name: f"{plugin.template}.py",
         f"test_{plugin.source.name}": "test.py",
         "pyproject.toml": "pyproject.toml",
         "README.md": "README.md",
@@ -88,7 +92,7 @@ def _write_files(plugin: PluginPackage) -> None:
         "kind": plugin.kind,
         "package": plugin.package,
         "module": plugin.module,
-        "dependency": _DEPENDENCIES.get(plugin.kind, "numpy"),
+        "dependency": _DEPENDENCIES.get(plugin.template, "numpy"),
         "commands": "\n".join(plugin.list_commands(Path())),
         "check_options": f', data=DIRECTORY / "{_DATA_DIRECTORY}"' if is_dataset else "",
     }

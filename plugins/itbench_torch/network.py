@@ -269,8 +269,8 @@ class Network:
     def _select_layers(self, image_shape: tuple[int, ...]) -> _LayerSelection:
         """Return the layers to record, which are resolved once."""
         if self._selection is None:
-            named, it_layers = [*self._it_request.names, *self._request.names], []
-            layers = named
+            named = [*self._it_request.names, *self._request.names]
+            layers, it_layers = named, list[str]()
             if self._request.matches or any(self._it_request) or len(named) > 1:
                 layers, it_layers = self._resolve_layers(named, image_shape)
             profile = set(layers).difference(named, it_layers or layers[-1:])

@@ -40,10 +40,12 @@ def package_directories(cli, tmp_path):
     return sorted(tmp_path.iterdir())
 
 
+@pytest.mark.integration
 def test_generated_tests_pass_without_installation(package_directories):
     assert "6 passed" in run_module("pytest", "-p", "no:cacheprovider", *package_directories)
 
 
+@pytest.mark.integration
 def test_installed_scaffolds_reach_report_that_rebuilds_without_them(cli, package_directories):
     for directory in package_directories:
         install_package(directory)
@@ -69,6 +71,21 @@ def test_installed_scaffolds_reach_report_that_rebuilds_without_them(cli, packag
         page = Path(directory, "report.html").read_text(encoding="utf-8")
         assert [kind for kind in PluginKind if f"my-{kind}" not in page] in ([], ["figure"])
         assert "Can objects be decoded from new views?" in page
+
+
+@pytest.mark.integration
+def test_learner_template_passes_checks_and_is_saved_whole(cli):
+    pytest.importorskip("torch")
+    cli("new-plugin", "mine", "--kind", "learner")
+    plugin = "itbench-mine/itbench_mine.py"
+    (report,) = itbench.check("mine", plugins=plugin)
+    assert report.passed == set(report.requirements)
+    pretraining = itbench.Pretraining(objects=4)
+    model = itbench.pretrain_model("mine", pretraining=pretraining, plugins=plugin, out="mine.npz")
+    images = next(itbench.iter_experiences(pretraining)).images
+    loaded = itbench.load_model("mine.npz", plugins=plugin)
+    assert loaded.respond(images).equals(model.respond(images))
+    assert not type(model)(learning_rate=0).respond(images).equals(model.respond(images))
 
 
 def test_listings_include_plugin_files(cli, package_directories):
@@ -128,6 +145,7 @@ def test_failing_hook_is_listed_with_its_error(cli, kind, body, cause):
     assert {row.split()[0] for row in rows[1:]} == set(PluginKind)
 
 
+@pytest.mark.integration
 def test_broken_specs_are_reported_and_others_complete(cli, package_directories):
     Path("unimportable.py").write_text("import no_such_package")
     for kind, (hook, expression) in SPEC_EXPRESSIONS.items():

@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from packaging.utils import canonicalize_name
 
 from itbench import InputError
+from itbench.cli.new_plugin import TemplateKind
 from itbench.cli.scaffold import PluginPackage, normalise_plugin_name
+from itbench.core.names import PluginKind
 from itbench.core.registry import load_registry
 from itbench.models.parameters import parse_model_name
 
@@ -87,6 +89,17 @@ def test_write_failure_removes_directory(cli, tmp_path, monkeypatch):
     assert status == 2
     assert "No space left" in output
     assert not list(tmp_path.iterdir())
+
+
+def test_every_plugin_kind_has_a_template():
+    assert set(TemplateKind) == {*PluginKind, "learner"}
+
+
+def test_learner_template_is_short_and_depends_on_torch(cli):
+    assert "itbench run mine --quick" in cli("new-plugin", "mine", "--kind", "learner")[1]
+    project = tomllib.loads(Path("itbench-mine/pyproject.toml").read_text())["project"]
+    assert project["dependencies"] == ["torch"]
+    assert len(Path("itbench-mine/itbench_mine.py").read_text().splitlines()) < 50
 
 
 def test_name_must_be_unique_only_within_its_kind(cli):

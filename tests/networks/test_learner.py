@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import itbench
 import itbench_torch
+from itbench.models.audit import audit_synapses
 
 torch = pytest.importorskip("torch")
 nn = torch.nn
@@ -128,6 +129,36 @@ def test_linear_synapses_follow_pooling_in_colour():
     model = Recorder(create=create_module, colour=True)
     assert_synapses_give_rates(model, images, "12")
     assert [each.source for each in model.synapses()] == ["", "0", "1"]
+
+
+class Hebbian(itbench_torch.Learner):
+    """Two convolutions with a pooling layer between them, which each learn by Hebb's rule."""
+
+    image_size = 16
+
+    def create_module(self, padding):
+        first, second = (nn.Conv2d(n, 8, 3, padding=padding, bias=False) for n in (1, 8))
+        blocks = nn.Sequential(first, nn.ReLU()), nn.Sequential(second, nn.ReLU())
+        return nn.Sequential(blocks[0], nn.AvgPool2d(2), blocks[1])
+
+    def update_weights(self, clips):
+        rates = clips.flatten(0, 1)
+        for layer in self.module:
+            rates = layer(rates.detach())
+            if rates.requires_grad:
+                rates.square().mean().backward()  # the mean of rate x input
+        for weight in self.module.parameters():
+            weight.data += 0.05 * weight.grad
+            weight.grad = None
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("padding", [0])
+def test_hebbian_convolutions_pass_the_audit(padding):
+    images = np.random.default_rng(0).integers(0, 256, (16, 16, 16), np.uint8)
+    audit = audit_synapses(lambda: Hebbian(padding=padding), images)
+    assert audit["presynaptic"] > 0.99
+    assert (audit["source_change"], audit["undeclared_state"], audit["gap"]) == (0, 0, "")
 
 
 def test_layer_with_two_projections_or_pooled_units_has_no_synapses():

@@ -353,6 +353,7 @@ def test_stochastic_trials_differ_and_depend_only_on_the_seed():
     assert (trials[0] != trials[1]).all() and (record_trials(1) != trials).all()
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("uses_newer_api", [False, True])
 def test_tf32_is_off_during_the_forward_pass_and_then_restored(uses_newer_api):
     program = f"""

@@ -18,7 +18,9 @@ def get_curve(figure, title):
 
 
 def test_examples_run_and_figures_show_the_stored_scores(run_page, tmp_path):
-    encoder, *_, steps, channels, environment = run_page("docs/deep-networks.md", tmp_path)
+    outputs = run_page("docs/deep-networks.md", tmp_path)
+    encoder, *_, steps, channels, learner, _, _, environment = outputs
+    assert learner == "True (64, 1024)\n"
     assert "'checkpoint': 'siglip'" in encoder
     assert steps == "[0 1 2 3 4]\n"
     assert channels == "[ True False False]\n"

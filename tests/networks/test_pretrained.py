@@ -17,6 +17,8 @@ transformers = pytest.importorskip("transformers")
 safetensors = pytest.importorskip("safetensors.torch")
 hub = pytest.importorskip("huggingface_hub")
 
+pytestmark = pytest.mark.integration
+
 PIXELS = np.random.default_rng(0).integers(0, 256, (3, 256, 256), np.uint8)
 SMALL = {"hidden_size": 8, "num_attention_heads": 2, "intermediate_size": 8}
 VISION = {**SMALL, "num_hidden_layers": 8, "image_size": 32, "patch_size": 16}
@@ -153,6 +155,19 @@ def test_timm_checkpoint_uses_its_own_transform_and_pre_logits(tmp_path, archite
     *blocks, pooled = compute_responses(tmp_path).values()
     assert len(blocks) == 4
     assert_same(pooled, model.forward_head(model.forward_features(prepared), pre_logits=True))
+
+
+def test_timm_classifier_saved_by_transformers_gives_the_input_of_its_head(tmp_path):
+    timm = pytest.importorskip("timm", reason="the timm extra is not installed")
+    timm.models.save_for_hf(
+        timm.create_model("test_resnet"), tmp_path / "timm", safe_serialization=True
+    )
+    wrapper = transformers.TimmWrapperForImageClassification.from_pretrained(
+        tmp_path / "timm", num_labels=3, ignore_mismatched_sizes=True
+    )
+    wrapper.save_pretrained(tmp_path / "wrapper")
+    expected = compute_responses(tmp_path / "timm")["pooled"]
+    np.testing.assert_array_equal(compute_responses(tmp_path / "wrapper")["pooled"], expected)
 
 
 def test_timm_checkpoint_without_timm_names_the_extra(resnet, monkeypatch):

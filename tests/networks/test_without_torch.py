@@ -7,6 +7,7 @@ import itbench
 import itbench_torch
 
 
+@pytest.mark.integration
 def test_listing_models_imports_no_deep_learning_library():
     code = (
         "import sys; from itbench.core.registry import Registry; Registry().models.specs['hf'];"
@@ -16,7 +17,12 @@ def test_listing_models_imports_no_deep_learning_library():
 
 
 @pytest.mark.parametrize(
-    "use", [lambda: itbench_torch.Network, lambda: itbench.create_model("hf", model=".")]
+    "use",
+    [
+        lambda: itbench_torch.Network,
+        lambda: itbench_torch.Learner,
+        lambda: itbench.create_model("hf", model="."),
+    ],
 )
 def test_using_a_network_without_torch_names_the_extra(monkeypatch, use):
     monkeypatch.setitem(sys.modules, "torch", None)
