@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from io import BytesIO
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -39,7 +40,9 @@ def validate_spec(spec: FigureSpec, samples: SampleFactory, report: ValidationRe
 def _render_figures(spec: FigureSpec, card: Card, report: ValidationReport) -> list[bytes]:
     with report.record_exceptions("runs", "plot"):
         result = spec.plot(card)
-    figures = [*result.values()] if isinstance(result, Mapping) else [result] * (result is not None)
+    figures: list[Any] = [] if result is None else [result]
+    if isinstance(result, Mapping):
+        figures = [*result.values()]
     report.require_check(
         "type",
         all(isinstance(figure, Figure) for figure in figures),

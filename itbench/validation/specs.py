@@ -1,10 +1,9 @@
 """Validate a registered spec of any kind other than a model."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import Any, Protocol
+from types import ModuleType
 
 from itbench.conditions.object_selection import AnyPath
 from itbench.core.names import PluginKind
@@ -21,16 +20,11 @@ _VALIDATOR_MODULES = {
 }
 
 
-class Validator(Protocol):
-    """The attributes of each module in `_VALIDATOR_MODULES`."""
+def load_validator(kind: PluginKind) -> ModuleType:
+    """Return the module with `CHECKS`, `DETERMINISM_FAULT` and `validate_spec` for `kind`.
 
-    CHECKS: dict[str, str]
-    DETERMINISM_FAULT: str
-    validate_spec: Callable[[Any, Any, ValidationReport], None]
-
-
-def load_validator(kind: PluginKind) -> Validator:
-    """Import on demand, since the validators import the whole pipeline."""
+    It is imported on demand, since it imports the whole pipeline.
+    """
     return import_module(f"itbench.validation.{_VALIDATOR_MODULES[kind]}")
 
 

@@ -11,9 +11,9 @@ import itbench
 from itbench_hmax.architecture import Architecture, FrontEnd
 from itbench_hmax.hierarchy import Hierarchy, Layers, imprint_hierarchy
 from itbench_hmax.kernels import FloatArray
+from itbench_hmax.kernels.distances import compute_squared_distances
 from itbench_hmax.state import State, export_state, import_state
 from itbench_hmax.textures import generate_textures
-from itbench_hmax.view_tuned import ViewTunedUnits, build_view_tuned_units
 from itbench_hmax.views import View, get_cached_c1
 
 # Interpolation can produce pixels outside 0..1. Values within this tolerance are clipped.
@@ -48,15 +48,28 @@ class ViewStore:
         return views
 
 
-@dataclass(frozen=True)
-class TrainedState:
-    """Everything that `respond` needs."""
+class ViewTunedUnits:
+    """One Gaussian on the top features for each stored view."""
 
-    hierarchy: Hierarchy
-    views: Mapping[str, Layers]
-    means: Layers
-    """Each unit's mean over the stored views, used to impute missing rates."""
-    units: ViewTunedUnits
+    def __init__(self, store: ViewStore, width: float) -> None:
+        self.hierarchy, self.views = store.hierarchy, store.compute_views()
+        self.means: dict[str, FloatArray] = {}
+        """Each unit's mean over the stored views, used to impute missing rates."""
+        layers = {}
+        for name in next(iter(self.views.values())):
+            rates = np.stack([view[name] for view in self.views.values()])
+            counts = np.maximum(np.isfinite(rates).sum(axis=0), 1)
+            self.means[name] = (np.nansum(rates, axis=0, dtype=float) / counts).astype(np.float32)
+            layers[name] = _impute_rates(rates, self.means[name])
+        self.centres = centres = _stack_top_layers(layers)
+        variance = centres.var(axis=0, ddof=1, dtype=float).sum() if len(centres) > 1 else 0
+        self.sigma = width * (float(np.sqrt(2 * variance)) or 1)
+        """`width` times the root-mean-square distance between views, or times 1 if that is 0."""
+
+    def compute_rates(self, layers: Layers) -> FloatArray:
+        """Return exp(-||features - centre||^2 / (2 sigma^2)), as (presentation, view)."""
+        distances = compute_squared_distances(_stack_top_layers(layers), self.centres)
+        return np.asarray(np.exp(distances.astype(float) / (-2 * self.sigma**2)), np.float32)
 
 
 class Hmax:
@@ -67,31 +80,31 @@ class Hmax:
         self.seed = seed
         self.vtu_width = vtu_width
         self._store: ViewStore | None = None
-        self._state: TrainedState | None = None
+        self._units: ViewTunedUnits | None = None
 
     def train(self, experience: itbench.Experience) -> None:
         """Store views for the view-tuned units. The first call also imprints the patches."""
         if len(experience.images):
             self._store = self._extend_store(self._store, _validate_pixels(experience.images))
-            self._state = None
+            self._units = None
 
     def respond(self, images: xr.DataArray) -> xr.DataArray:
         """Return the layers C1 (sampled), C2, C3 (three-level model only) and VTU."""
         pixels = _validate_pixels(images)
-        if self._state is None:
+        if self._units is None:
             store = self._store or self._extend_store(None, generate_textures())
-            self._state = self._fit_state(store)
-        state = self._state
+            self._units = ViewTunedUnits(store, self.vtu_width)
+        units = self._units
         layers = {
             name: np.empty((len(pixels), len(mean)), np.float32)
-            for name, mean in state.means.items()
+            for name, mean in units.means.items()
         }
         for index, image in enumerate(pixels):
             view = View(image, self.architecture.front_end)
-            rates = state.views.get(view.digest) or state.hierarchy(view)
-            for name, mean in state.means.items():
+            rates = units.views.get(view.digest) or units.hierarchy(view)
+            for name, mean in units.means.items():
                 layers[name][index] = _impute_rates(rates[name], mean)
-        return itbench.layered({**layers, "VTU": state.units(_stack_top_layers(layers))})
+        return itbench.layered({**layers, "VTU": units.compute_rates(layers)})
 
     def clear_caches(self) -> None:
         """Discard the C1 levels that instances share, so that `respond` computes them again."""
@@ -112,7 +125,7 @@ class Hmax:
         else:
             itbench.validate_state(arrays, {})
             self._store = None
-        self._state = None
+        self._units = None
 
     def _extend_store(self, store: ViewStore | None, pixels: FloatArray) -> ViewStore:
         if store is None:
@@ -121,16 +134,6 @@ class Hmax:
             return ViewStore(hierarchy, dict(islice(views.items(), MAX_VIEW_COUNT)))
         store.add_images(pixels)
         return store
-
-    def _fit_state(self, store: ViewStore) -> TrainedState:
-        views, means, layers = store.compute_views(), {}, {}
-        for name in next(iter(views.values())):
-            rates = np.stack([view[name] for view in views.values()])
-            counts = np.maximum(np.isfinite(rates).sum(axis=0), 1)
-            means[name] = (np.nansum(rates, axis=0, dtype=float) / counts).astype(np.float32)
-            layers[name] = _impute_rates(rates, means[name])
-        units = build_view_tuned_units(_stack_top_layers(layers), self.vtu_width)
-        return TrainedState(store.hierarchy, views, means, units)
 
 
 def _index_views(pixels: FloatArray, front_end: FrontEnd) -> dict[str, View]:

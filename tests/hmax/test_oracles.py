@@ -5,10 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from itbench_hmax import architecture
-from itbench_hmax.front_end import compute_c1_levels
+from itbench_hmax.front_end import compute_c1_levels, compute_pyramid_level
 from itbench_hmax.matching import BestMatchLayer, compute_pooled_maps
 from itbench_hmax.patches import build_patches
-from itbench_hmax.pyramid import compute_pyramid_level
 
 MAP_TOLERANCE, VECTOR_TOLERANCE = 1e-3, 2e-4
 
