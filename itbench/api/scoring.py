@@ -89,7 +89,8 @@ def score(
         Recordings: whether the objects are faces.
     window : (float, float), optional
         Recordings: the interval of the mean rate, in the unit of the time bins; for NWB, in
-        seconds from the trial's start. The default is all bins from time 0, or the whole trial.
+        seconds from the trial's start. The default is all bins from time 0, or the trial from its
+        stimulus onset.
     select : str or iterable of str
         Recordings: conditions that the units and trials must all meet, such as
         "quality=good,mua", "neuron!=7" or "start_time<900".

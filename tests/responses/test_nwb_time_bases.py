@@ -74,6 +74,14 @@ FAULTS = {
         {"trials": TRIALS.assign(start_time=0.0, stop_time=1.5, stim_on_time=0.5)},
         "of another trial",
     ),
+    "constant stop time": (
+        {"trials": TRIALS.assign(stop_time=96.0), "window": None},
+        "contains that of the next",
+    ),
+    "-1 for a missing start": (
+        {"trials": replace_fifth("start_time", -1), "columns": {"time": "start_time"}},
+        "trial 5: .*contains",
+    ),
     "missing times": ({"trials": TRIALS.assign(stim_on_time=np.nan)}, "finite times"),
     "spikes in milliseconds": ({"spikes": [SPIKES, 1000 * SPIKES]}, "unit 1 reach"),
     "trials in milliseconds": ({"trials": 1000 * TRIALS}, "suggests milliseconds"),
@@ -119,8 +127,12 @@ def test_valid_trials_have_their_rates(name):
     np.testing.assert_allclose(read_file(**WINDOW | arguments).rates.T, [10 * COUNTS[is_kept]])
 
 
+def test_default_window_starts_at_the_stimulus():
+    np.testing.assert_allclose(read_file().rates[:, 0], COUNTS / (STARTS + 1.5 - ONSETS))
+
+
 def test_aborted_trial_is_skipped_without_a_window():
-    rates = read_file(replace_fifth("stop_time", 10.2)).rates
+    rates = read_file(replace_fifth("stop_time", 10.2), columns={"time": "start_time"}).rates
     np.testing.assert_allclose(rates[:, 0], COUNTS[~IS_FIFTH] / 1.5)
 
 

@@ -13,6 +13,7 @@ import xarray as xr
 from PIL import Image
 from scipy import io
 
+from itbench.core.registry import load_registry
 from itbench.responses.recordings.recording import read_recording
 
 pytestmark = pytest.mark.integration
@@ -139,8 +140,13 @@ class InputsReadError(Exception):
     """Ends a command once it has read the recording."""
 
 
+@pytest.fixture(scope="module")
+def registry():
+    return load_registry(())
+
+
 @pytest.fixture
-def run_until_read(cli, monkeypatch):
+def run_until_read(cli, monkeypatch, registry):
     """Return a command's (image, neuron) mean rates, or else its error message."""
 
     def read_inputs(sources, create_plan, options):
@@ -159,6 +165,7 @@ def run_until_read(cli, monkeypatch):
 
     for module in ("scoring", "benchmark"):
         monkeypatch.setattr(f"itbench.api.{module}.execute_pipeline", read_inputs)
+        monkeypatch.setattr(f"itbench.api.{module}.load_registry", lambda plugins: registry)
     return run_command
 
 

@@ -207,8 +207,8 @@ def test_recordings_are_distinguished_from_model_responses(tmp_path):
 def test_nwb_window_is_relative_to_the_selected_event(tmp_path):
     onsets = 2.0 * np.arange(len(LABELS)) + 1.5
     path = write_nwb(tmp_path, build_nwb(LABELS.assign(stim_on_time=onsets)))
-    np.testing.assert_allclose(read_means(path), MEANS)
-    np.testing.assert_allclose(read_means(path, time=["stim_on_time"]), 2 * MEANS)
+    np.testing.assert_allclose(read_means(path), 2 * MEANS)
+    np.testing.assert_allclose(read_means(path, time=["start_time"]), MEANS)
     np.testing.assert_allclose(read_means(path, (0, 0.5), time=["stim_on_time"]), 2 * MEANS)
     np.testing.assert_allclose(read_means(path, (0, 2), time=["start_time"]), (MEANS + 1) / 2)
     with pytest.raises(InputError, match="'start_time' or to 'stim_on_time'"):

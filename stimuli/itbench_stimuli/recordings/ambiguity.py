@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from itbench_stimuli.formats.cells import parse_numbers
+from itbench_stimuli.neural import FloatArray
 from itbench_stimuli.recordings.labels import (
     Codes,
     count_groups,
@@ -40,7 +41,7 @@ def _parse_numbers(column: pd.Series) -> NDArray[np.float64] | None:
 
 
 def check_rate_column(
-    origin: str, table: pd.DataFrame, rate_column: str, rates: NDArray[np.float64]
+    origin: str, table: pd.DataFrame, rate_column: str, rates: FloatArray
 ) -> None:
     """Check a `rate_column` that was inferred from its name; `table` has the unassigned columns."""
     for name in map(str, table):

@@ -30,7 +30,7 @@ def parse_assembly(
     labels, neuroids = (_read_labels(dataset, dimension) for dimension in _DIMENSIONS)
     scalars = [str(name) for name, variable in dataset.variables.items() if not variable.dims]
     for name in options.find_columns(scalars).get("region", []):
-        neuroids[name] = format_cells([dataset.variables[name].item()])[0]
+        neuroids[name] = format_cells([dataset.variables[name].values.item()])[0]
     labels = join_stimulus_table(path, labels) if path else labels
     rows, columns = select_rows(
         origin, [labels, neuroids], options, notes, np.arange(len(neuroids))

@@ -73,7 +73,9 @@ def create_experiment(path: Path, trials: Trials) -> NeuralDataset:
     # The card reports the region that has exactly the default spelling.
     regions = trials.neurons.region
     is_unlabelled = regions.isin(["", "unknown"]).all()
-    regions = regions.mask(is_unlabelled | (regions.str.upper() == DEFAULT_REGION), DEFAULT_REGION)
+    regions = regions.mask(
+        (regions.str.upper() == DEFAULT_REGION) | bool(is_unlabelled), DEFAULT_REGION
+    )
     notes, by_name = [*trials.notes], {}
     for name, neurons in trials.neurons.groupby(regions):
         region = _build_region(trials, neurons, images, len(image_files))

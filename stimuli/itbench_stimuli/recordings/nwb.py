@@ -87,7 +87,7 @@ def _read_trials(origin: str, nwb: Any, options: ReadOptions) -> Trials:
             "outside invalid_times."
         )
     coverage = pd.DataFrame({"start": spans[0], "stop": spans[1], "spikes": pooled_counts})
-    nwb_times.check_spike_coverage(origin, coverage.set_axis(trials.trial_id)[is_observed])
+    nwb_times.check_spike_coverage(origin, coverage.set_axis(trials.trial_id).loc[is_observed])
     labels = labels[rows].drop(columns=["start_time", "stop_time", *nwb_times.find_events(trials)])
     return create_matrix_trials(origin, options, labels, neuroids, rates, notes)
 

@@ -2,7 +2,6 @@
 
 import operator
 import re
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,6 @@ from itbench_stimuli.recordings.labels import (
     MISSING_LABELS,
     Codes,
     is_determined_by,
-    locate_cell,
     split_words,
 )
 from itbench_stimuli.recordings.options import ReadOptions
@@ -43,14 +41,16 @@ def select_rows(
                 f"--select takes COLUMN=VALUE, or another of != < <= > >=, not {condition!r}."
             )
         index, name = _find_column(origin, tables, match[1], options)
-        is_met = _evaluate_condition(origin, tables[index], name, match[2], match[3])
+        is_met = _evaluate_condition(tables[index][name], match[2], match[3])
         masks[index] &= is_met
         if not masks[index].any():
             values = format_names(list(map(repr, tables[index][name].unique())), 12)
             raise StimulusError(f"{origin}: --select {condition!r} leaves no row. It has {values}.")
         notes.append(f"{condition!r} selects {is_met.sum():,} of {len(is_met):,} rows.")
         selected_columns.append(name)
-    for name in tables[-1].columns.difference(selected_columns):
+    roles = options.find_columns(list(tables[-1].columns))
+    assigned = [name for names in roles.values() for name in names]
+    for name in tables[-1].columns.difference([*selected_columns, *assigned]):
         is_noise = masks[-1] & _find_noise(tables[-1][name], neurons, len(tables) > 1)
         if is_noise.any():
             masks[-1] &= ~is_noise
@@ -79,15 +79,13 @@ def _find_column(
     return found[0]
 
 
-def _evaluate_condition(
-    origin: str, table: pd.DataFrame, name: str, comparison: str, value: str
-) -> Mask:
+def _evaluate_condition(column: pd.Series, comparison: str, value: str) -> Mask:
     """Equality ignores case, takes a comma-separated list, and equates all missing labels."""
     if comparison in _COMPARISONS:
-        (threshold,) = parse_numbers([value], lambda _: f"--select {name}{comparison}")
-        numbers = parse_numbers(table[name], partial(locate_cell, origin, table, name))
+        (threshold,) = parse_numbers([value], lambda _: f"--select {column.name}{comparison}")
+        numbers = pd.to_numeric(column.str.replace(",", "."), errors="coerce")
         return np.asarray(_COMPARISONS[comparison](numbers, threshold))
-    codes, labels = pd.factorize(table[name])
+    codes, labels = pd.factorize(column)
     expected = set(map(_normalise_label, [value, *value.split(",")]))
     is_equal = np.array([_normalise_label(label) in expected for label in labels])[codes]
     return ~is_equal if comparison == "!=" else is_equal

@@ -19,7 +19,7 @@ def join_stimulus_table(path: Path, labels: pd.DataFrame) -> pd.DataFrame:
 
     The assembly's own labels take precedence, except that the table's file names become `file`.
     """
-    if not (indices := match_columns(list(labels), _ID_COLUMN)):
+    if not (indices := match_columns(list(labels.columns), _ID_COLUMN)):
         return labels
     ids = labels.iloc[:, indices["stimulus_id"]]
     files = filter(_is_stimulus_table, list_siblings(path, ".csv"))
@@ -39,7 +39,9 @@ def join_stimulus_table(path: Path, labels: pd.DataFrame) -> pd.DataFrame:
             f"{format_names([file.name for file in complete])}."
         )
     stimuli = by_id.first()
-    names = [n for n in stimuli if n == "file" or not match_columns(list(labels), {str(n): ()})]
+    names = [
+        n for n in stimuli if n == "file" or not match_columns(list(labels.columns), {str(n): ()})
+    ]
     stimuli = stimuli[names].reindex(ids, fill_value="").set_axis(labels.index)
     return labels.drop(columns=names, errors="ignore").join(stimuli)
 

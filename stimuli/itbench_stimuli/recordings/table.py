@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from itbench_stimuli.formats.cells import parse_numbers
+from itbench_stimuli.neural import FloatArray
 from itbench_stimuli.recordings import ambiguity
 from itbench_stimuli.recordings.labels import encode_rows, join_label_columns, locate_cell
 from itbench_stimuli.recordings.options import ReadOptions
@@ -23,7 +24,7 @@ def parse_table(origin: str, table: pd.DataFrame, options: ReadOptions) -> Trial
             raise StimulusError(f"{origin} has no column left for the {role}. Use --{role}-column.")
     (rate_column,) = roles["rate"]
     required = [*roles["neuron"], rate_column]
-    table = table[[name for name in table if name in required or (table[name] != "").any()]]
+    table = table[[name for name in table if name in required or any(table[name].array)]]
     roles, notes = options.find_columns(list(map(str, table))), list[str]()
     scopes = [*roles.get("animal", []), *roles.get("site", [])]
     name_columns = list(dict.fromkeys([*scopes, *roles["neuron"]]))
@@ -31,7 +32,9 @@ def parse_table(origin: str, table: pd.DataFrame, options: ReadOptions) -> Trial
     neuron_codes = encode_rows(*(table[name] for name in key_columns))
     table = table[select_rows(origin, [table], options, notes, neuron_codes)[0]]
 
-    rates = parse_numbers(table[rate_column], partial(locate_cell, origin, table, rate_column))
+    rates: FloatArray = parse_numbers(
+        table[rate_column], partial(locate_cell, origin, table, rate_column)
+    )
     unassigned = [str(n) for n in table if not any(n in names for names in roles.values())]
     if np.isnan(rates).all():
         raise StimulusError(f"{origin} has no number in the column {rate_column!r}.")
@@ -50,9 +53,11 @@ def parse_table(origin: str, table: pd.DataFrame, options: ReadOptions) -> Trial
 
     join_columns = partial(join_label_columns, origin, table)
     regions = join_columns(roles["region"]) if "region" in roles else ""
-    names = {"name": join_columns(name_columns), "region": regions}
-    by_neuron = pd.DataFrame(names | {"id": join_columns(roles["neuron"])}).groupby(list(names))
-    neurons, indices = by_neuron.first().reset_index(), by_neuron.ngroup()
+    names = pd.DataFrame({"name": join_columns(name_columns), "region": regions})
+    indices = names.groupby(["name", "region"]).ngroup()
+    first_rows = np.unique(indices, return_index=True)[1]
+    ids = join_label_columns(origin, table.iloc[first_rows], roles["neuron"])
+    neurons = names.iloc[first_rows].assign(id=ids).reset_index(drop=True)
     if "session" in roles and "neuron" not in options.columns:
         _reject_reused_names(origin, table, roles["neuron"][0], roles["session"][0], indices)
     # Without a window, a time column is checked like any other unassigned column.
@@ -62,10 +67,8 @@ def parse_table(origin: str, table: pd.DataFrame, options: ReadOptions) -> Trial
             f"--window needs time bins. Name the column of {origin} that holds their start "
             "times with --time-column, and repeat the option for their end times."
         )
-    neurons["layer"] = neurons.region
-    return Trials(
-        origin, options, table, rates, neurons, indices.to_numpy(), notes, key_columns, time_columns
-    )
+    neurons["layer"], codes = neurons.region, np.asarray(indices, np.intp)
+    return Trials(origin, options, table, rates, neurons, codes, notes, key_columns, time_columns)
 
 
 def _reject_reused_names(

@@ -12,7 +12,7 @@ from itbench_stimuli.recordings.labels import split_words
 from itbench_stimuli.source import StimulusError
 from itbench_stimuli.tables import match_columns
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
 
 _EDGE_NAMES = {

@@ -12,8 +12,8 @@ from itbench_stimuli.neural import FloatArray
 from itbench_stimuli.recordings import ambiguity, time_bins
 from itbench_stimuli.recordings.labels import (
     Codes,
-    count_groups,
     encode_rows,
+    is_determined_by,
     join_label_columns,
     locate_cell,
     rank_rows,
@@ -120,7 +120,8 @@ class Trials:
         if name is None or "object" not in self.roles:
             return
         images, objects = self.labels[name], self.join_labels(self.roles["object"])
-        if count_groups(images, objects) > count_groups(images):
+        codes = encode_rows(images)
+        if not is_determined_by(objects, codes):
             is_shared = objects.groupby(images).nunique() > 1
             if file_column or is_shared.mean() < 0.5:
                 image = is_shared.idxmax()
@@ -215,7 +216,7 @@ def create_matrix_trials(
     if is_missing.any():
         notes = [*notes, f"skipped {is_missing.sum():,} missing rate(s)."]
         has_rate = ~is_missing.all(axis=1)
-        labels, rates = labels[has_rate], rates[has_rate]
+        labels, rates = labels.loc[has_rate], rates[has_rate]
     neuron_indices = np.zeros(len(labels), np.intp)
     return Trials(
         origin, options, labels, rates, neurons.reset_index(drop=True), neuron_indices, notes
