@@ -22,6 +22,7 @@ from itbench.responses.recordings.splits import iter_splits
 from itbench.responses.storage import label_responses
 from itbench_stimuli import format_names
 from itbench_stimuli.formats.limits import require_readable
+from itbench_stimuli.recordings.labels import rank_rows
 from itbench_stimuli.recordings.options import ReadOptions
 from itbench_stimuli.recordings.reader import RecordingInput, read_trials
 from itbench_stimuli.recordings.trials import Trials
@@ -89,12 +90,14 @@ def _alternate_trials(trials: Trials, objects: pd.Series) -> pd.Series:
     Alternating the sorted rows would make the two halves more alike than independent trials are.
     """
     groups = objects.groupby([objects.to_numpy(), trials.neuron_indices]).ngroup().to_numpy()
-    if (ranks := trials.ranks) is None:
-        if trials.time_columns:
-            raise InputError(
-                f"{trials.origin} has time bins and one image of each object, so its trials must "
-                "be labelled. Name their column with --trial-column."
-            )
+    if trials.trial_columns:
+        ranks = rank_rows(trials.labels[trials.trial_columns])
+    elif trials.time_columns:
+        raise InputError(
+            f"{trials.origin} has time bins and one image of each object, so its trials must be "
+            "labelled. Name their column with --trial-column."
+        )
+    else:
         order = np.lexsort([*trials.rates.T, groups])
         ranks = np.argsort(create_rng("trial order").permutation(order))
     positions = pd.Series(ranks, objects.index).groupby(groups).rank(method="dense")

@@ -18,7 +18,7 @@ from itbench_stimuli.neural import (
     find_unscorable_neurons,
 )
 from itbench_stimuli.recordings.image_files import find_images
-from itbench_stimuli.recordings.labels import Codes, index_naturally, join_label_columns
+from itbench_stimuli.recordings.labels import Codes, index_naturally, join_label_columns, rank_rows
 from itbench_stimuli.recordings.trials import Trials
 from itbench_stimuli.source import StimulusError, format_names
 from itbench_stimuli.tables import TABLE_SUFFIXES, match_columns
@@ -118,8 +118,8 @@ def _build_region(
         keys, rates = images[rows] * len(members) + columns[rows], trials.rates[rows]
     else:
         rows, keys, rates = np.arange(len(images)), images, trials.rates[:, members]
-    if trials.ranks is not None:
-        order = np.lexsort((trials.ranks[rows], keys))
+    if trials.trial_columns:
+        order = np.lexsort((rank_rows(trials.labels[trials.trial_columns].iloc[rows]), keys))
     elif trials.key_columns:  # a fixed shuffle of the sorted rows: their order has no effect
         order = np.random.default_rng(0).permutation(np.lexsort((rates[:, 0], keys)))
     else:

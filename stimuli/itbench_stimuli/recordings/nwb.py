@@ -80,14 +80,14 @@ def _read_trials(origin: str, nwb: Any, options: ReadOptions) -> Trials:
             require_readable(origin, nwb.units["obs_intervals"].target.data.size)
             intervals = np.reshape(nwb.units["obs_intervals"][index], (-1, 2))
             rates[~_is_observed(intervals, starts, stops), column] = np.nan
-    is_observed = ~np.isnan(rates).all(axis=1)
-    if not is_observed.any():
+    observed_rows = np.flatnonzero(~np.isnan(rates).all(axis=1))
+    if not observed_rows.size:
         raise StimulusError(
             f"{origin}: no trial has a window with finite times, within a unit's obs_intervals and "
             "outside invalid_times."
         )
     coverage = pd.DataFrame({"start": spans[0], "stop": spans[1], "spikes": pooled_counts})
-    nwb_times.check_spike_coverage(origin, coverage.set_axis(trials.trial_id).loc[is_observed])
+    nwb_times.check_spike_coverage(origin, coverage.set_axis(trials.trial_id).iloc[observed_rows])
     labels = labels[rows].drop(columns=["start_time", "stop_time", *nwb_times.find_events(trials)])
     return create_matrix_trials(origin, options, labels, neuroids, rates, notes)
 

@@ -16,7 +16,6 @@ from itbench_stimuli.recordings.labels import (
     is_determined_by,
     join_label_columns,
     locate_cell,
-    rank_rows,
 )
 from itbench_stimuli.recordings.options import MODEL_HINT, ColumnsByRole, ReadOptions
 from itbench_stimuli.source import StimulusError, format_names
@@ -50,8 +49,8 @@ class Trials:
     """A table's columns that identify the neuron. Empty for a matrix."""
     time_columns: list[str] = field(default_factory=list)
     """A table's columns of bin edges, until `check_images` averages the bins."""
-    ranks: Codes | None = None
-    """The order of the trials, once `check_images` has found columns that number them."""
+    trial_columns: list[str] = field(default_factory=list)
+    """The columns that order the trials, once `check_images` has found them."""
 
     @cached_property
     def roles(self) -> ColumnsByRole:
@@ -91,8 +90,8 @@ class Trials:
             roles["neuron"] if self.key_columns else [],
             has_trials="trial" in roles or (not self.key_columns and "image" in roles),
         )
-        ranks = rank_rows(labels[averaged]) if "trial" in roles and averaged else None
-        trials = replace(self, ranks=ranks, notes=[*self.notes])
+        trial_columns = averaged if "trial" in roles else []
+        trials = replace(self, trial_columns=trial_columns, notes=[*self.notes])
         if self.key_columns and "trial" in roles:
             self._reject_repeated_trials(labels[list(dict.fromkeys(keys + averaged))])
         if self.key_columns and (unused := [n for n in unused if n not in roles.get("object", [])]):
@@ -143,10 +142,10 @@ class Trials:
                 "--neuron-column or --trial-column."
             )
 
-    def _average_time_bins(self, trial_columns: list[str]) -> "Trials":
+    def _average_time_bins(self, key_columns: list[str]) -> "Trials":
         """Return a row for each neuron and trial that has all the time bins of the window."""
         labels, rates = self.labels, pd.Series(self.rates[:, 0])
-        groups = encode_rows(self.neuron_indices, *(labels[name] for name in trial_columns))
+        groups = encode_rows(self.neuron_indices, *(labels[name] for name in key_columns))
         edges = [
             parse_numbers(labels[name], partial(locate_cell, self.origin, labels, name))
             for name in self.time_columns
@@ -172,7 +171,6 @@ class Trials:
             rates=means.to_numpy()[:, None],
             neuron_indices=self.neuron_indices[rows],
             notes=[*self.notes, *notes],
-            ranks=None if self.ranks is None else self.ranks[rows],
         )
 
 
@@ -215,8 +213,8 @@ def create_matrix_trials(
         raise StimulusError(f"{origin} has no rate: every value is missing.")
     if is_missing.any():
         notes = [*notes, f"skipped {is_missing.sum():,} missing rate(s)."]
-        has_rate = ~is_missing.all(axis=1)
-        labels, rates = labels.loc[has_rate], rates[has_rate]
+        rows = np.flatnonzero(~is_missing.all(axis=1))
+        labels, rates = labels.iloc[rows], rates[rows]
     neuron_indices = np.zeros(len(labels), np.intp)
     return Trials(
         origin, options, labels, rates, neurons.reset_index(drop=True), neuron_indices, notes
