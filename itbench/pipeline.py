@@ -205,7 +205,7 @@ def _build_manifest(
     metric_errors = {f"metric {name}": error for name, error in scoring.errors.items()}
     return Manifest(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
-        settings=Settings(options.command, plan.extent, dict(options.file_names)),
+        settings=Settings(options.command, plan.extent, dict(options.file_names), plan.split),
         seeds=list(range(len(plan.conditions))),
         packages={"python": platform.python_version()} | {n: version(n) for n in _PACKAGES},
         sources=plan.sources,

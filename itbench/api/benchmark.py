@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 from itbench.api.runs import Run
@@ -16,14 +15,12 @@ from itbench.conditions.selection import (
 )
 from itbench.core.pretraining import Pretraining
 from itbench.core.registry import PluginPaths, load_registry
-from itbench.errors import InputError
 from itbench.models.resolution import ModelsArgument, resolve_models
 from itbench.pipeline import PipelineOptions, execute_pipeline
 from itbench.responses.model_source import ModelSource
 from itbench.responses.recordings.experiments import create_experiment_reader
+from itbench.responses.tasks import validate_trial_count
 from itbench.responses.time_course import validate_window
-
-MAX_TRIALS = 1000
 
 
 class ModelWarning(UserWarning):
@@ -37,6 +34,7 @@ def run(
     conditions: str | Iterable[str] = (),
     data: AnyPath | None = None,
     objects: ObjectsArgument = (),
+    split: str = "none",
     seeds: int | None = None,
     quick: bool = False,
     full: bool = False,
@@ -69,6 +67,9 @@ def run(
         A directory of known data sets, which replace the bundled images.
     objects : str or sequence, optional
         The objects and people to use, such as "9-16"; "SUITE=IDS" for one suite.
+    split : {"none", "calibration", "test"}, default "none"
+        The calibration split has other objects, people, cups and neural images than the test split.
+        The default takes the test objects, and the neural images of both.
     seeds : int, optional
         The number of seeds. Default: 3, or 1 with `quick`.
     quick : bool, default False
@@ -127,12 +128,10 @@ def run(
     """
     extent, seeds = resolve_extent(quick, full, seeds)
     registry = load_registry(plugins)
-    if trials is not None and not (isinstance(trials, Integral) and 1 <= trials <= MAX_TRIALS):
-        raise InputError(f"--trials must be an integer from 1 to {MAX_TRIALS:,}, not {trials!r}.")
     source = ModelSource(
         resolve_models(models, registry),
         window=validate_window(window),
-        trial_count=trials and int(trials),
+        trial_count=validate_trial_count(trials),
     )
     suite_paths = parse_suite_paths(suites, registry)
     read_experiment = create_experiment_reader(
@@ -161,6 +160,7 @@ def run(
         registry,
         pretraining,
         read_experiment,
+        split,
     )
     result = Run.from_stored(execute_pipeline([source], create_plan, options))
     for label, reason in result.failures.items():

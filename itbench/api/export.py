@@ -28,6 +28,7 @@ def export_stimuli(
     conditions: str | Iterable[str] = (),
     data: AnyPath | None = None,
     objects: ObjectsArgument = (),
+    split: str = "none",
     seeds: int | None = None,
     quick: bool = False,
     full: bool = False,
@@ -46,7 +47,7 @@ def export_stimuli(
     ----------
     out : path-like
         The output directory.
-    suites, conditions, data, objects, seeds, quick, full, pretraining, plugins
+    suites, conditions, data, objects, split, seeds, quick, full, pretraining, plugins
         As for `itbench.run`.
     neural_window, neural_columns, neural_select, neural_intervals
         As for `itbench.run`.
@@ -94,6 +95,7 @@ def export_stimuli(
             registry,
             pretraining,
             read_experiment,
+            split,
         )
         output.require_inputs_kept(plan.image_files)
         errors = format_failures(plan.plugin_errors).splitlines()

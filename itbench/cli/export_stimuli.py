@@ -14,6 +14,7 @@ def export_stimuli(
     condition: options.Condition = None,
     data: options.Data = None,
     objects: options.Objects = None,
+    split: options.Split = None,
     seeds: options.Seeds = None,
     quick: options.Quick = False,
     full: options.Full = False,

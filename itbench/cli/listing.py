@@ -13,7 +13,7 @@ from itbench.cli import options
 def list_models(plugin: options.Plugin = None) -> None:
     """List the registered models, and the error of any plugin that failed to load."""
     from itbench.core.registry import load_registry
-    from itbench.models.parameters import format_parameter
+    from itbench.models.parameters import SAVED_MODEL, format_parameter
 
     registry = load_registry(plugin or ())
     for name, spec in registry.models.specs.items():
@@ -21,6 +21,7 @@ def list_models(plugin: options.Plugin = None) -> None:
         parameters = " ".join(f"{k}={format_parameter(v)}" for k, v in spec.parameters.items())
         for line in textwrap.wrap(parameters, 61, break_long_words=False, break_on_hyphens=False):
             typer.echo(f"{'':<19}{line}")
+    typer.echo(f"{SAVED_MODEL:<18} A network from 'itbench pretrain' or save_model\n{'':<19}path=")
     for error in registry.errors:
         typer.echo(error)
 
@@ -30,6 +31,7 @@ def list_suites(
     condition: options.Condition = None,
     data: options.Data = None,
     objects: options.Objects = None,
+    split: options.Split = None,
     plugin: options.Plugin = None,
     sheet: Annotated[
         Path | None,
@@ -39,14 +41,20 @@ def list_suites(
 ) -> None:
     """List the suites and conditions, with the images that each would use."""
     from itbench.conditions.selection import build_plan, parse_suite_paths
-    from itbench.core.names import Extent
+    from itbench.core.names import Extent, Split
     from itbench.core.registry import load_registry
     from itbench.errors import format_failures
     from itbench.report.contact_sheet import write_contact_sheets
 
     registry = load_registry(plugin or ())
     plan = build_plan(
-        suite or (), condition or (), data, objects or (), extent=Extent.FULL, registry=registry
+        suite or (),
+        condition or (),
+        data,
+        objects or (),
+        extent=Extent.FULL,
+        registry=registry,
+        split=split or Split.NONE,
     )
     rows = [("suite", "condition", "images", "source", "")]
     for built in plan.conditions[0]:

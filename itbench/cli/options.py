@@ -37,6 +37,14 @@ Objects = Annotated[
         help="Objects and people to use, such as 9-16 or 1,3,5; for one suite, SUITE=IDS.",
     ),
 ]
+Split = Annotated[
+    str | None,
+    typer.Option(
+        metavar="calibration|test|none",
+        help="calibration: other objects and neural images than test's, to tune on. [default: "
+        "none: the test objects, and all neural images]",
+    ),
+]
 Seeds = Annotated[int | None, typer.Option(metavar="N", help="How many seeds. [default: 3]")]
 Quick = Annotated[
     bool,

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from itbench.cli import options
-from itbench.core.pretraining import Pretraining
 
 
 def pretrain(
@@ -23,21 +22,8 @@ def pretrain(
     ] = False,
 ) -> None:
     """Pretrain a learner and save it, to be scored as the model saved:path=FILE."""
+    arguments = options.convert_arguments(locals())
     from itbench.api.training import pretrain_model
 
-    pretraining = Pretraining(
-        objects=pretraining_objects,
-        epochs=pretraining_epochs,
-        motion=pretraining_motion,
-        frames=pretraining_frames,
-    )
-    pretrain_model(
-        model,
-        seed,
-        pretraining=pretraining,
-        plugins=plugin or (),
-        out=out,
-        overwrite=overwrite,
-        progress=True,
-    )
+    pretrain_model(**arguments, progress=True)
     typer.echo(f"Saved {model}. Score it as saved:path={out}")

@@ -39,6 +39,7 @@ def run(
     condition: options.Condition = None,
     data: options.Data = None,
     objects: options.Objects = None,
+    split: options.Split = None,
     seeds: options.Seeds = None,
     quick: options.Quick = False,
     full: options.Full = False,

@@ -37,7 +37,7 @@ class Plan:
     """For each condition, a cached function that returns it in RGB, or None if it is grey."""
     image_files: set[Path] = field(default_factory=set)
     """The files of the selected objects, which a list of images may name in any directory."""
-    split: Split = Split.TEST
+    split: Split = Split.NONE
 
     def iter_summary_lines(self) -> Iterator[str]:
         """Yield a line for each image source, and then the notes."""

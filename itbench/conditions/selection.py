@@ -63,7 +63,7 @@ def build_plan(
     registry: Registry | None = None,
     pretraining: Pretraining | None = None,
     read_experiment: ExperimentReader = itbench_stimuli.read_experiment,
-    split: str = Split.TEST,
+    split: str = Split.NONE,
 ) -> Plan:
     """Read the images and build the requested conditions: by default, those of a default run."""
     if not 1 <= seeds <= MAX_SEEDS:

@@ -37,8 +37,11 @@ def select_neural_split(dataset: NeuralDataset, split: Split) -> NeuralDataset:
     """Return the images of `split`, with their responses."""
     if split == Split.CALIBRATION and not dataset.calibration_images:
         raise ConditionUnavailableError("it has no calibration images, only a test split")
-    if split == Split.NONE or not dataset.calibration_images:
+    if not dataset.calibration_images:
         return dataset
+    if split == Split.NONE:
+        note = f"{dataset.name} includes its calibration images; --split test omits them."
+        return replace(dataset, notes=(*dataset.notes, note))
     is_calibration = split == Split.CALIBRATION
     selected = dataset.select_images(
         [(p.name in dataset.calibration_images) == is_calibration for p in dataset.pictures]

@@ -6,7 +6,7 @@ from functools import cached_property
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
-from itbench.core.names import Extent
+from itbench.core.names import Extent, Split
 from itbench.core.protocol import PROTOCOL_VERSION
 from itbench.report import selection
 from itbench.report.rows import Cell, Row, RowGroup, iter_rows
@@ -157,6 +157,14 @@ class Card:
             tags = f" ({', '.join(quick)})" if any(quick) else ""
             detail = f"A preliminary result{tags}, without the controls of learning."
             yield CardWarning("Quick run", detail, is_on_figures=True)
+        if tuned := [t for t, m in manifests.items() if m.settings.split == Split.CALIBRATION]:
+            tags = f" ({', '.join(tuned)})" if any(tuned) else ""
+            detail = f"Scores for tuning{tags}. Report those of the test split."
+            yield CardWarning("Calibration split", detail, is_on_figures=True)
+        records = {row.model_name: row.subject.pretraining for row in self.first_layer_rows}
+        if names := [name for name, record in records.items() if record and not record.is_standard]:
+            detail = f"Not the standard pretraining: {truncate_text(join_names(names), 160)}."
+            yield CardWarning("Other experience", detail)
         tags_by_conditions: dict[str, list[str]] = {}
         for tag, run in self._lettered_runs:
             tags_by_conditions.setdefault(_describe_stand_in_conditions(run), []).append(tag)

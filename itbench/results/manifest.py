@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 
 from itbench.conditions.plan import SourceRecord
 from itbench.core.condition import Condition
-from itbench.core.names import Extent, Probe
+from itbench.core.names import Extent, Probe, Split
 from itbench.core.neural import hash_recordings
 from itbench.core.protocol import PROTOCOL_VERSION
 from itbench.core.signature import Signature
@@ -119,6 +119,7 @@ class Settings:
     extent: Extent
     files: dict[str, str] = field(default_factory=dict)
     """For `score`: the file name behind each label."""
+    split: Split = Split.NONE
 
 
 @dataclass(kw_only=True)

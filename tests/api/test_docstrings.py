@@ -28,4 +28,6 @@ def test_docstring_is_complete_and_its_examples_pass(
     if inspect.isfunction(member):
         headers = " ".join(re.findall(r"^\S.*", inspect.getdoc(member), re.MULTILINE))
         words = set(re.findall(r"\w+", headers))
-        assert {"Parameters", "Returns", *inspect.signature(member).parameters} <= words
+        signature = inspect.signature(member)
+        assert {"Parameters", *signature.parameters} <= words
+        assert "Returns" in words or signature.return_annotation is None

@@ -15,7 +15,7 @@ import pandas as pd
 from itbench.conditions.plan import Plan, SourceRecord
 from itbench.core.condition import Condition, ConditionOptions, ImageArray, Phase
 from itbench.core.hashing import compute_stimulus_id
-from itbench.core.names import Extent
+from itbench.core.names import Extent, Split
 from itbench.core.pretraining import PretrainingRecord
 from itbench.core.protocol import PROTOCOL_VERSION
 from itbench.core.registry import get_worker_registry
@@ -48,6 +48,7 @@ def write_key(export: Export, directory: Path) -> None:
         "versions": [FORMAT_VERSION, PROTOCOL_VERSION],
         "identity": export.identity,
         "extent": plan.extent,
+        "split": plan.split,
         "sources": msgspec.to_builtins(plan.sources),
         "pretraining": msgspec.to_builtins(export.pretraining),
         "notes": plan.notes,
@@ -98,6 +99,7 @@ def read_export(directory: Path) -> Export:
             msgspec.convert(key["sources"], dict[str, SourceRecord]),
             key["notes"],
             Extent(key["extent"]),
+            split=Split(key.get("split", Split.NONE)),
         )
         pretraining = msgspec.convert(key.get("pretraining"), PretrainingRecord | None)
         export = Export(plan, key["identity"], pretraining)
