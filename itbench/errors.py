@@ -6,19 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from types import FrameType
 
-
-class InputError(ValueError):
-    """A wrong call or bad input. The command line exits with status 2.
-
-    Examples
-    --------
-    >>> import itbench
-    >>> try:
-    ...     itbench.Pretraining(motion="fast")
-    ... except InputError as error:
-    ...     print(error)
-    The pretraining motion must be jumps or smooth, not 'fast'.
-    """
+from itbench_stimuli.errors import InputError as InputError
 
 
 class ModelError(RuntimeError):

@@ -26,7 +26,7 @@ from itbench.measures.predictivity import bootstrap_median, fit_predictivity
 from itbench.measures.regression import FOLD_COUNT, Method
 from itbench.measures.repeats import identify_stimuli
 from itbench.measures.rsa import bootstrap_rsa, compute_dissimilarities
-from itbench_stimuli import StimulusError, format_names
+from itbench_stimuli import format_names
 from itbench_stimuli.neural import NeuralRegion, validate_region
 
 _MIN_RSA_IMAGE_COUNT = 4
@@ -230,10 +230,7 @@ def _load_region(
 ) -> NeuralRegion:
     """Return the validated `responses`, in the image order of `features`."""
     region = NeuralRegion(align_responses(features, responses), responses.column_names)
-    try:
-        validate_region(region, "responses", min_image_count)
-    except StimulusError as error:
-        raise InputError(str(error)) from None
+    validate_region(region, "responses", min_image_count)
     return region
 
 

@@ -22,7 +22,6 @@ from itbench.responses.exports.export import Export
 from itbench.responses.exports.key import is_export, read_export
 from itbench.responses.exports.source import FileSource
 from itbench.responses.model_source import ModelSource
-from itbench.responses.readers.errors import convert_stimulus_errors
 from itbench.responses.readers.matrices import READERS
 from itbench.responses.recordings.source import RecordingSource, is_recording
 from itbench.responses.source import ResponseSource
@@ -138,10 +137,7 @@ def score(
     paths = {label: path for label, path in inputs.items() if isinstance(path, Path)}
     if transform not in (None, "none", *TRANSFORMS):
         raise create_unknown_name_error("transform", str(transform), [*TRANSFORMS, "none"])
-    with convert_stimulus_errors():
-        read_options = ReadOptions.from_arguments(
-            columns, validate_window(window), select, intervals
-        )
+    read_options = ReadOptions.from_arguments(columns, validate_window(window), select, intervals)
     expects_models = bool(stimuli or layers or declaration)
     models = {
         label: path

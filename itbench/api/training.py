@@ -121,7 +121,7 @@ def pretrain_model(
     >>> model = pretrain_model("lookup", pretraining=Pretraining(objects=2))
     >>> pretrain_model(model)
     Traceback (most recent call last):
-    itbench.errors.InputError: lookup is already trained, and is not pretrained twice.
+    itbench_stimuli.errors.InputError: lookup is already trained, and is not pretrained twice.
     """
     seed, plan = _validate_seed(seed), PretrainingPlan.from_options(pretraining)
     if out is not None:

@@ -53,13 +53,10 @@ def fetch(
         return
     if dataset is None:
         raise InputError(f"Missing DATASET. Choose from {', '.join(registry.datasets.specs)}.")
-    try:
-        spec = itbench_stimuli.lookup_dataset(dataset, specs)
-        is_cached = data is None and spec.kind == NEURAL_SUITE
-        data = get_data_directory() if is_cached else data or Path("data")
-        directory = itbench_stimuli.fetch(spec, data, url=url)
-    except itbench_stimuli.StimulusError as error:
-        raise InputError(str(error)) from error
+    spec = itbench_stimuli.lookup_dataset(dataset, specs)
+    is_cached = data is None and spec.kind == NEURAL_SUITE
+    data = get_data_directory() if is_cached else data or Path("data")
+    directory = itbench_stimuli.fetch(spec, data, url=url)
     usage = "Every run now includes it." if is_cached else f"Use it with --data {data}"
     typer.echo(f"{spec.name} is in {directory}. {usage}")
     typer.echo(f"Credit: {spec.citation}")

@@ -38,7 +38,6 @@ from itbench.errors import (
     format_failures,
 )
 from itbench.training.schedule import PretrainingPlan
-from itbench_stimuli import StimulusError
 from itbench_stimuli.sequences import FileSequence
 
 SuitesArgument = str | Iterable[str] | Mapping[str, AnyPath | None]
@@ -79,35 +78,32 @@ def build_plan(
     plan = Plan(
         [[] for _ in range(seeds)], extent=extent, pretraining=pretraining_plan, split=Split(split)
     )
-    try:
-        specs = [entry.spec for entry in entries]
-        selections = select_objects(registry, specs, paths, data, objects, plan)
-        has_dataset_errors = bool(plan.plugin_errors)
-        for entry in entries:
-            name, selection = entry.spec.name, selections[entry.spec.dataset_kind]
-            try:
-                _add_condition(plan, entry, selection, registry)
-            except ConditionUnavailableError as reason:
-                if name in requested and not (selection is None and has_dataset_errors):
-                    raise InputError(f"Cannot run '{name}': {reason}.") from None
-                plan.notes.append(f"Skipped {name}: {reason}.")
-            except DatasetPluginError as error:
-                plan.plugin_errors.update(error.failures)
-            except (Exception, SystemExit) as error:
-                if entry.builtin:
-                    raise
-                plan.plugin_errors[f"condition {name}"] = describe_exception(error)
-        if is_neural_required or not (paths or requested):
-            path = paths.get(NEURAL_SUITE)
-            add_neural_conditions(
-                plan, registry, path, data, datasets, is_neural_required, read_experiment
-            )
-        if schedule := pretraining_plan.file_schedule:
-            if isinstance(schedule.sequence, FileSequence):
-                plan.notes.extend(schedule.sequence.source.notes)
-            pretraining_plan.reject_test_images(_index_test_images(plan, selections.values()))
-    except StimulusError as error:
-        raise InputError(str(error)) from error
+    specs = [entry.spec for entry in entries]
+    selections = select_objects(registry, specs, paths, data, objects, plan)
+    has_dataset_errors = bool(plan.plugin_errors)
+    for entry in entries:
+        name, selection = entry.spec.name, selections[entry.spec.dataset_kind]
+        try:
+            _add_condition(plan, entry, selection, registry)
+        except ConditionUnavailableError as reason:
+            if name in requested and not (selection is None and has_dataset_errors):
+                raise InputError(f"Cannot run '{name}': {reason}.") from None
+            plan.notes.append(f"Skipped {name}: {reason}.")
+        except DatasetPluginError as error:
+            plan.plugin_errors.update(error.failures)
+        except (Exception, SystemExit) as error:
+            if entry.builtin:
+                raise
+            plan.plugin_errors[f"condition {name}"] = describe_exception(error)
+    if is_neural_required or not (paths or requested):
+        path = paths.get(NEURAL_SUITE)
+        add_neural_conditions(
+            plan, registry, path, data, datasets, is_neural_required, read_experiment
+        )
+    if schedule := pretraining_plan.file_schedule:
+        if isinstance(schedule.sequence, FileSequence):
+            plan.notes.extend(schedule.sequence.source.notes)
+        pretraining_plan.reject_test_images(_index_test_images(plan, selections.values()))
     if plan.plugin_errors and not plan.conditions[0]:
         raise ModelError(format_failures(plan.plugin_errors))
     return plan

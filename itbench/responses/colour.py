@@ -27,8 +27,8 @@ def add_colour(
 def _build_colour_condition(grey: Condition, plan: Plan, context: RunContext) -> Condition | None:
     try:
         return plan.colour_builders[grey]() if grey in plan.colour_builders else None
-    except StimulusError as error:
-        raise InputError(str(error)) from error
+    except StimulusError:
+        raise
     except (Exception, SystemExit) as error:
         if grey.options.builtin and not isinstance(error, DatasetPluginError):
             raise

@@ -10,7 +10,6 @@ from itbench.core.protocol import POOL_SIZE, PROFILE_UNITS
 from itbench.errors import InputError
 from itbench.measures.arrays import FloatArray, IntArray
 from itbench.models.time_axis import TimeAxis
-from itbench.responses.readers.errors import convert_stimulus_errors
 from itbench.responses.storage import sample_units
 from itbench_stimuli.recordings.time_bins import compute_bin_weights
 
@@ -34,7 +33,6 @@ class TimeReduction:
     notes: list[str]
 
 
-@convert_stimulus_errors()
 def plan_time_reduction(
     label: str, axis: TimeAxis, window: tuple[float, float] | None
 ) -> TimeReduction:

@@ -26,7 +26,7 @@ from itbench.metrics.scoring import score_responses
 from itbench.responses.recordings.recording import Recording, read_recording
 from itbench.responses.recordings.splits import RECORDING_METRICS
 from itbench.results.evaluation import REFERENCE_DIRECTORY
-from itbench_stimuli import DATASETS, StimulusError, find
+from itbench_stimuli import DATASETS, find
 from itbench_stimuli.recordings.options import ReadOptions
 
 
@@ -136,7 +136,7 @@ def write_references(trial_directory: Path, neural_directory: Path) -> None:
     """Score the reference recordings, and replace the scores that itbench ships."""
     try:
         subjects, details = derive_references(trial_directory, neural_directory)
-    except (InputError, StimulusError) as error:
+    except InputError as error:
         raise typer.BadParameter(str(error)) from error
     (REFERENCE_DIRECTORY / "subjects.json").write_text(
         json.dumps(subjects, indent=1) + "\n", encoding="utf-8"

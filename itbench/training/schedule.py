@@ -17,7 +17,7 @@ from itbench.errors import InputError
 from itbench.execution.cache import Cache
 from itbench.execution.cache_keys import compute_step_key
 from itbench.measures.arrays import IntArray
-from itbench_stimuli import SIZE, StimulusError
+from itbench_stimuli import SIZE
 from itbench_stimuli.procedural import Motion, ProceduralSequence
 from itbench_stimuli.sequences import FileSequence
 
@@ -109,10 +109,7 @@ class PretrainingSchedule:
         With `colour`, a user's frames have a further axis, of RGB channels.
         """
         if isinstance(self.sequence, FileSequence):
-            try:
-                return self.sequence.read_frames(call.frame_indices, colour)
-            except StimulusError as error:
-                raise InputError(str(error)) from error
+            return self.sequence.read_frames(call.frame_indices, colour)
         start, stop, key = call.episode_range.start, call.episode_range.stop, None
         if stop <= _MAX_CACHED_EPISODES:
             key = compute_step_key(ProceduralSequence, self.sequence.motion, start, stop)
@@ -141,10 +138,7 @@ class PretrainingPlan:
         if options.frames is None:
             return cls(options, extent=extent)
         sequence = FileSequence(Path(options.frames))
-        try:
-            lengths, digest = sequence.list_episode_lengths(), sequence.compute_digest()
-        except StimulusError as error:
-            raise InputError(str(error)) from error
+        lengths, digest = sequence.list_episode_lengths(), sequence.compute_digest()
         if (count := options.objects or len(lengths)) > len(lengths):
             raise InputError(f"{sequence.path} has {len(lengths)} episode(s), not {count}.")
         if max(lengths) > MAX_EPISODE_LENGTH:

@@ -7,7 +7,7 @@ from lzma import LZMAError
 from pathlib import Path
 
 from itbench_stimuli.dataset_spec import is_contained_path
-from itbench_stimuli.source import StimulusError
+from itbench_stimuli.errors import StimulusError
 
 MAX_EXTRACTED_BYTES = 20_000_000_000
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 from PIL.ExifTags import Base as Tag
 
-from itbench_stimuli.source import StimulusError
+from itbench_stimuli.errors import StimulusError
 
 _MIN_PEAK_FRACTION = 1 / 16
 _MIN_DISTINCT_LEVELS = 32

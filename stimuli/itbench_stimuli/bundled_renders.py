@@ -4,8 +4,9 @@ import csv
 from collections import defaultdict
 from pathlib import Path
 
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.images import read_image
-from itbench_stimuli.source import Picture, Source, StimulusError
+from itbench_stimuli.source import Picture, Source
 
 RENDER_DIRECTORY = Path(__file__).parent / "renders"
 INDEX = "index.csv"

@@ -8,8 +8,9 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.neural import NeuralDataset
-from itbench_stimuli.source import Source, StimulusError
+from itbench_stimuli.source import Source
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 

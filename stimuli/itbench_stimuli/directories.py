@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from itbench_stimuli.source import StimulusError, get_natural_sort_key
+from itbench_stimuli.errors import StimulusError
+from itbench_stimuli.source import get_natural_sort_key
 
 _IGNORED_NAMES = {"__macosx", "@eadir", "$recycle.bin", "lost+found", "thumbs.db", "desktop.ini"}
 

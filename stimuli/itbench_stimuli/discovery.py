@@ -8,7 +8,8 @@ from typing import Any
 from itbench_stimuli.dataset_spec import DamagedCopyError, DatasetSpec
 from itbench_stimuli.datasets import DATASETS
 from itbench_stimuli.directories import list_subdirectories
-from itbench_stimuli.source import Source, StimulusError
+from itbench_stimuli.errors import StimulusError
+from itbench_stimuli.source import Source
 from itbench_stimuli.user_images import read_image_directories, read_image_table
 
 _ROTATION_KINDS = ("turntable", "real-cups")

@@ -19,7 +19,8 @@ from itbench_stimuli.dataset_spec import (
 from itbench_stimuli.datasets import DATASETS
 from itbench_stimuli.directories import list_subdirectories
 from itbench_stimuli.discovery import filter_candidates
-from itbench_stimuli.source import Source, StimulusError
+from itbench_stimuli.errors import StimulusError
+from itbench_stimuli.source import Source
 
 
 def fetch(

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from itbench_stimuli.source import StimulusError
+from itbench_stimuli.errors import StimulusError
 
 Columns = Mapping[str, Mapping[str, str]]
 """Cells by column name, then by image file name."""

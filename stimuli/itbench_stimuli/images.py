@@ -21,7 +21,8 @@ from itbench_stimuli.bit_depth import (
     measure_peak,
     read_raw_image,
 )
-from itbench_stimuli.source import Picture, Pixels, StimulusError
+from itbench_stimuli.errors import StimulusError
+from itbench_stimuli.source import Picture, Pixels
 
 SIZE = 256
 GREY = 128

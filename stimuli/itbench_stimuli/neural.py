@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from itbench_stimuli.source import Picture, StimulusError, format_names
+from itbench_stimuli.errors import StimulusError
+from itbench_stimuli.source import Picture, format_names
 
 FloatArray = NDArray[np.floating[Any]]
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from itbench_stimuli.colour import get_colour_reader
 from itbench_stimuli.episodes import EpisodeChunk, validate_episode_range
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.images import SIZE
-from itbench_stimuli.source import Picture, Pixels, Source, StimulusError
+from itbench_stimuli.source import Picture, Pixels, Source
 from itbench_stimuli.user_images import read_episode_table, read_image_directories
 
 

@@ -11,20 +11,6 @@ from numpy.typing import NDArray
 Pixels = NDArray[np.uint8]
 
 
-class StimulusError(ValueError):
-    """Invalid images or tables. The message names the file or directory.
-
-    Examples
-    --------
-    >>> from itbench_stimuli import open_source
-    >>> try:
-    ...     open_source("faces", "no-such-directory")
-    ... except StimulusError as error:
-    ...     print(error)
-    There is no directory or file no-such-directory.
-    """
-
-
 @dataclass(frozen=True)
 class Picture:
     """One image file, which is decoded only by `load`.

@@ -10,7 +10,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from itbench_stimuli.source import StimulusError, format_names
+from itbench_stimuli.errors import StimulusError
+from itbench_stimuli.source import format_names
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 from itbench_stimuli.directories import list_file_names, list_subdirectories
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.image_metadata import (
     infer_path_split,
     parse_number,
@@ -17,13 +18,7 @@ from itbench_stimuli.image_metadata import (
     parse_view_columns,
 )
 from itbench_stimuli.images import create_pictures
-from itbench_stimuli.source import (
-    Picture,
-    Source,
-    StimulusError,
-    format_names,
-    get_natural_sort_key,
-)
+from itbench_stimuli.source import Picture, Source, format_names, get_natural_sort_key
 from itbench_stimuli.tables import match_columns, read_table
 from itbench_stimuli.view_order import sort_views
 

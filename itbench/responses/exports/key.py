@@ -107,10 +107,10 @@ def read_export(directory: Path) -> Export:
         identities = (compute_identity(plan, pretraining, end) for end in ("\n", "\r\n"))
         if export.identity not in identities or export.order != key["order"]:
             raise ValueError("it does not match its checksum")
-    except InputError:
-        raise
     except StimulusError as error:
         raise InputError(f"{error} {_ADVICE}") from error
+    except InputError:
+        raise
     except (OSError, ValueError, LookupError, TypeError, BadZipFile, msgspec.MsgspecError) as error:
         raise InputError(
             f"{directory / KEY_FILE} is damaged or edited ({error}). {_ADVICE}"

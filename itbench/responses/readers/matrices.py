@@ -13,7 +13,6 @@ from itbench.core.arrays import TIME_DIMENSION
 from itbench.errors import InputError
 from itbench.models.adapter import DEFAULT_LAYER
 from itbench.models.time_axis import read_time_axis
-from itbench.responses.readers.errors import convert_stimulus_errors
 from itbench.responses.readers.matrix_labels import drop_label_vectors, find_image_order
 from itbench.responses.readers.text_matrices import read_text_matrix
 from itbench.responses.time_course import plan_time_reduction
@@ -30,7 +29,6 @@ _RESPONSE_VARIABLE = "responses"
 _GENERIC_VARIABLES = (_RESPONSE_VARIABLE, "__xarray_dataarray_variable__")
 
 
-@convert_stimulus_errors()
 def read_arrays(path: Path, images: Sequence[int]) -> Arrays:
     """Return the file's arrays of responses to the image numbers `images`."""
     arrays = READERS[get_format_suffix(path)](path, images)

@@ -6,13 +6,11 @@ from functools import partial
 from itbench.conditions.datasets import ExperimentReader
 from itbench.core.neural import NEURAL_SUITE
 from itbench.errors import InputError
-from itbench.responses.readers.errors import convert_stimulus_errors
 from itbench.responses.time_course import validate_window
 from itbench_stimuli import read_experiment
 from itbench_stimuli.recordings.options import ReadOptions
 
 
-@convert_stimulus_errors()
 def create_experiment_reader(
     suite_paths: Mapping[str, object],
     window: Sequence[float] | None,

@@ -15,7 +15,6 @@ from itbench.core.names import SubjectKind
 from itbench.core.subject import Subject
 from itbench.errors import InputError
 from itbench.models.adapter import LayerRates
-from itbench.responses.readers.errors import convert_stimulus_errors
 from itbench.responses.readers.limits import convert_to_float32
 from itbench.responses.recordings.layout import Layout, infer_layout
 from itbench.responses.recordings.splits import iter_splits
@@ -62,7 +61,6 @@ class Recording:
             yield description, responses.assign_coords(neuroid_id=("neuroid", self.neurons))
 
 
-@convert_stimulus_errors()
 def read_recording(
     source: RecordingInput, options: ReadOptions, transform: str | None = None, faces: bool = False
 ) -> Recording:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from itbench.conditions.plan import Plan
-from itbench.responses.readers.errors import convert_stimulus_errors
 from itbench.responses.recordings.recording import read_recording
 from itbench.responses.recordings.splits import RECORDING_METRICS
 from itbench.responses.source import ResponseFile, RunContext
@@ -36,7 +35,6 @@ class RecordingSource:
             yield ResponseFile(description, encode_responses(responses), RECORDING_METRICS)
 
 
-@convert_stimulus_errors()
 def is_recording(path: Path, options: ReadOptions, has_export: bool) -> bool:
     """Whether `path` labels its objects or neurons, which a model's responses never do.
 

@@ -8,8 +8,9 @@ from PIL import Image
 from itbench_stimuli.dataset_spec import DatasetFile
 from itbench_stimuli.datasets.bibtex import format_bibtex
 from itbench_stimuli.datasets.layout import Layout
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.images import GREY, SourceScale, decode_image, fit_to_frame
-from itbench_stimuli.source import Pixels, StimulusError, format_names
+from itbench_stimuli.source import Pixels, format_names
 
 
 def _get_mask_path(image_path: Path) -> Path:

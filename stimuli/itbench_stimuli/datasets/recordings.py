@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from itbench_stimuli.dataset_spec import DamagedCopyError, DatasetFile, DatasetSpec
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.neural import NeuralDataset
-from itbench_stimuli.source import StimulusError, format_names
+from itbench_stimuli.source import format_names
 
 
 def create_neural_spec(

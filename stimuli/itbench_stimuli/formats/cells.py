@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from itbench_stimuli.source import StimulusError
+from itbench_stimuli.errors import StimulusError
 
 MISSING = {"", "na", "nan", "n/a", "#n/a", "<na>", "null", "none"}
 """In lower case."""

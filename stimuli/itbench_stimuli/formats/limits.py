@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from itbench_stimuli.source import StimulusError
+from itbench_stimuli.errors import StimulusError
 
 MAX_VALUES = 400_000_000
 BYTES_PER_VALUE = 8

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.formats.limits import BYTES_PER_VALUE, count_values, require_readable
-from itbench_stimuli.source import StimulusError
 
 _NUMERIC_CLASSES = {
     *("double", "single", "logical", "sparse"),

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import xarray as xr
 
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.formats.limits import require_readable
-from itbench_stimuli.source import StimulusError
 
 
 @contextmanager

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from itbench_stimuli.episodes import EpisodeChunk, validate_episode_range
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.images import GREY, SIZE
 from itbench_stimuli.procedural.objects import sample_object
 from itbench_stimuli.procedural.poses import FRAMES_PER_EPISODE, Motion, sample_poses
-from itbench_stimuli.source import StimulusError
 
 DEFAULT_EPISODE_COUNT = 1024
 GENERATOR_VERSION = 1

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.neural import NeuralDataset
 from itbench_stimuli.recordings.options import MODEL_HINT, ReadOptions
-from itbench_stimuli.source import StimulusError
 
 
 def read_experiment(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.formats.cells import parse_numbers
 from itbench_stimuli.neural import FloatArray
 from itbench_stimuli.recordings.labels import (
@@ -17,7 +18,7 @@ from itbench_stimuli.recordings.labels import (
     split_words,
 )
 from itbench_stimuli.recordings.options import ColumnsByRole, ReadOptions
-from itbench_stimuli.source import StimulusError, format_names
+from itbench_stimuli.source import format_names
 from itbench_stimuli.tables import match_columns
 
 _RATE_NAME = re.compile(r"\b(rates?|spikes?|spks?|counts?|resp(onses?)?|firing|fr|hz)\b")

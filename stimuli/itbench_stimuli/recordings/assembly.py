@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.formats import netcdf
 from itbench_stimuli.formats.cells import MAX_RATE, format_cells
 from itbench_stimuli.formats.limits import require_readable
@@ -17,7 +18,7 @@ from itbench_stimuli.recordings.options import MODEL_HINT, ReadOptions
 from itbench_stimuli.recordings.selection import select_rows
 from itbench_stimuli.recordings.stimulus_tables import join_stimulus_table
 from itbench_stimuli.recordings.trials import Trials, create_matrix_trials, mask_missing_codes
-from itbench_stimuli.source import StimulusError, format_names
+from itbench_stimuli.source import format_names
 
 _DIMENSIONS = ("presentation", "neuroid")
 

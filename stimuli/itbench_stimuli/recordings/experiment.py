@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from itbench_stimuli.directories import list_file_names
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.images import create_pictures
 from itbench_stimuli.neural import (
     MAX_IMAGE_COUNT,
@@ -20,7 +21,7 @@ from itbench_stimuli.neural import (
 from itbench_stimuli.recordings.image_files import find_images
 from itbench_stimuli.recordings.labels import Codes, index_naturally, join_label_columns, rank_rows
 from itbench_stimuli.recordings.trials import Trials
-from itbench_stimuli.source import StimulusError, format_names
+from itbench_stimuli.source import format_names
 from itbench_stimuli.tables import TABLE_SUFFIXES, match_columns
 
 DEFAULT_REGION = "IT"

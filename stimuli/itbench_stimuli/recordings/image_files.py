@@ -14,8 +14,9 @@ from pathlib import Path, PurePosixPath
 
 from itbench_stimuli.dataset_spec import is_contained_path
 from itbench_stimuli.directories import list_file_names, list_subdirectories
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.images import ScaledReader, SourceScale, read_image
-from itbench_stimuli.source import Picture, Pixels, StimulusError, format_names
+from itbench_stimuli.source import Picture, Pixels, format_names
 from itbench_stimuli.user_images import is_image_name
 
 _MAX_DEPTH = 4

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from itbench_stimuli.source import StimulusError, get_natural_sort_key
+from itbench_stimuli.errors import StimulusError
+from itbench_stimuli.source import get_natural_sort_key
 
 Codes = NDArray[np.intp]
 

@@ -8,9 +8,10 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.formats import matlab
 from itbench_stimuli.recordings.options import MODEL_HINT, ReadOptions
-from itbench_stimuli.source import StimulusError, format_names
+from itbench_stimuli.source import format_names
 
 Fields = dict[str, NDArray[Any]]
 

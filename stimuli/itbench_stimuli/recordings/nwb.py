@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.formats.cells import format_cells
 from itbench_stimuli.formats.limits import count_values, require_readable
 from itbench_stimuli.recordings import nwb_times
@@ -15,7 +16,7 @@ from itbench_stimuli.recordings.nwb_times import TIME_TOLERANCE, Floats
 from itbench_stimuli.recordings.options import ReadOptions
 from itbench_stimuli.recordings.selection import select_rows
 from itbench_stimuli.recordings.trials import Trials, create_matrix_trials
-from itbench_stimuli.source import StimulusError, format_names
+from itbench_stimuli.source import format_names
 
 
 def read_nwb(path: Path, options: ReadOptions) -> Trials:

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.recordings.labels import split_words
 from itbench_stimuli.recordings.options import ReadOptions
-from itbench_stimuli.source import StimulusError, format_names
+from itbench_stimuli.source import format_names
 from itbench_stimuli.tables import match_columns
 
 Floats = NDArray[np.float64]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from itbench_stimuli.source import StimulusError
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.tables import match_columns
 
 ColumnsByRole = dict[str, list[str]]

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.formats import netcdf
 from itbench_stimuli.formats.cells import format_cells
 from itbench_stimuli.recordings.assembly import parse_assembly
@@ -14,7 +15,7 @@ from itbench_stimuli.recordings.nwb import read_nwb
 from itbench_stimuli.recordings.options import MODEL_HINT, ReadOptions
 from itbench_stimuli.recordings.table import parse_table
 from itbench_stimuli.recordings.trials import Trials
-from itbench_stimuli.source import StimulusError, format_names
+from itbench_stimuli.source import format_names
 from itbench_stimuli.tables import (
     TABLE_SUFFIXES,
     ColumnAliases,

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.recordings.image_files import list_siblings
 from itbench_stimuli.recordings.options import ReadOptions
-from itbench_stimuli.source import StimulusError, format_names
+from itbench_stimuli.source import format_names
 from itbench_stimuli.tables import match_columns, read_header_candidates, read_table
 
 _ID_COLUMN = {"stimulus_id": ("image_id",)}

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.formats.cells import parse_numbers
 from itbench_stimuli.neural import FloatArray
 from itbench_stimuli.recordings import ambiguity
@@ -13,7 +14,6 @@ from itbench_stimuli.recordings.options import ReadOptions
 from itbench_stimuli.recordings.selection import select_rows
 from itbench_stimuli.recordings.time_bins import find_time_columns
 from itbench_stimuli.recordings.trials import Trials, mask_missing_codes
-from itbench_stimuli.source import StimulusError
 
 
 def parse_table(origin: str, table: pd.DataFrame, options: ReadOptions) -> Trials:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.formats.limits import require_readable
 from itbench_stimuli.recordings.labels import split_words
-from itbench_stimuli.source import StimulusError
 from itbench_stimuli.tables import match_columns
 
 Floats = NDArray[np.floating[Any]]

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
+from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.formats.cells import parse_numbers
 from itbench_stimuli.neural import FloatArray
 from itbench_stimuli.recordings import ambiguity, time_bins
@@ -18,7 +19,7 @@ from itbench_stimuli.recordings.labels import (
     locate_cell,
 )
 from itbench_stimuli.recordings.options import MODEL_HINT, ColumnsByRole, ReadOptions
-from itbench_stimuli.source import StimulusError, format_names
+from itbench_stimuli.source import format_names
 
 _AMBIGUOUS_CODES = (-1, -9)
 _MISSING_VALUE_CODES = (-99, -999, -9999, -99999, -32768, 999, 9999, 99999, 65535)
