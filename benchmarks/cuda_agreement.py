@@ -19,8 +19,8 @@ from torch import nn
 import itbench
 import itbench_torch
 from itbench.conditions.selection import build_plan
-from itbench.core.registry import Registry
 from itbench.core.responses import DETAIL_COLUMNS, SCORE_KEYS
+from itbench.discovery.registry import Registry
 from itbench.metrics.scoring import resolve_metrics, score_responses
 from itbench.responses.storage import label_responses
 

@@ -19,7 +19,7 @@ from PIL import Image
 
 import itbench
 from itbench.conditions.selection import build_plan
-from itbench.core.registry import Registry
+from itbench.discovery.registry import Registry
 from itbench.metrics.time_course import iter_time_course_rows
 from itbench.models.checks import run_checks
 from itbench.models.resolution import resolve_model

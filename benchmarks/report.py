@@ -11,7 +11,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter
 
 import itbench
-from itbench.core.registry import Registry
+from itbench.discovery.registry import Registry
 from itbench.properties.evaluation import evaluate_properties
 from itbench.report.card import Card
 from itbench.report.differences import compare_rows

@@ -19,13 +19,10 @@ from .core.condition import (
 )
 from .core.criteria import Criterion, Decision
 from .core.evidence import Evidence
-from .core.fingerprints import fingerprint_files
-from .core.hooks import hookimpl
 from .core.model import Experience, Learning, Model, ModelSpec, Synapses
 from .core.names import Control, Probe, Verdict
 from .core.neural import NeuralResponses, NeuralScore
 from .core.pretraining import Pretraining
-from .core.registry import DatasetSpec
 from .core.responses import Responses, Score
 from .core.signature import Signature
 from .core.specs import (
@@ -37,6 +34,9 @@ from .core.specs import (
     Threshold,
 )
 from .core.state import Stateful, validate_state
+from .discovery.fingerprints import fingerprint_files
+from .discovery.hooks import hookimpl
+from .discovery.registry import DatasetSpec
 from .errors import InputError, ModelError
 from .measures.intervals import Estimate
 

@@ -13,12 +13,12 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from itbench.conditions.plan import Plan
-from itbench.core.output_listing import OutputKind
-from itbench.core.registry import Registry
+from itbench.discovery.registry import Registry
 from itbench.errors import ModelError, format_failures
 from itbench.execution.cache_keys import NUMERIC_PACKAGES
 from itbench.execution.executor import start_executor
 from itbench.execution.output import lock_output_directory, sanitise_file_name
+from itbench.execution.output_listing import OutputKind
 from itbench.execution.progress import ProgressReporter
 from itbench.metrics.stage import ScoringResult, StoredFile, score_files
 from itbench.responses.source import ResponseSource, RunContext

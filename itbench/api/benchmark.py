@@ -14,7 +14,7 @@ from itbench.conditions.selection import (
     resolve_extent,
 )
 from itbench.core.pretraining import Pretraining
-from itbench.core.registry import PluginPaths, load_registry
+from itbench.discovery.registry import PluginPaths, load_registry
 from itbench.models.resolution import ModelsArgument, resolve_models
 from itbench.pipeline import PipelineOptions, execute_pipeline
 from itbench.responses.model_source import ModelSource

@@ -16,8 +16,8 @@ from itbench.core.condition import Condition
 from itbench.core.evidence import Evidence
 from itbench.core.model import ModelSpec
 from itbench.core.names import Split, SubjectKind
-from itbench.core.registry import PluginPaths, load_registry
 from itbench.core.subject import Subject
+from itbench.discovery.registry import PluginPaths, load_registry
 from itbench.errors import InputError, ModelError, create_unknown_name_error, format_failures
 from itbench.metrics.scoring import (
     DetailRow,

@@ -10,11 +10,11 @@ from itbench.conditions.selection import (
     parse_suite_paths,
     resolve_extent,
 )
-from itbench.core.output_listing import OutputKind
 from itbench.core.pretraining import Pretraining
-from itbench.core.registry import PluginPaths, load_registry
+from itbench.discovery.registry import PluginPaths, load_registry
 from itbench.errors import format_failures
 from itbench.execution.output import lock_output_directory
+from itbench.execution.output_listing import OutputKind
 from itbench.execution.progress import ProgressReporter
 from itbench.responses.exports.export import Export
 from itbench.responses.exports.writer import CONTENTS, write_export

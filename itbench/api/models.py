@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from itbench.core.registry import get_worker_registry
+from itbench.discovery.registry import get_worker_registry
 from itbench.errors import InputError
 from itbench.models.networks import Origin, set_origin
 from itbench.models.parameters import coerce_parameters, format_parameter

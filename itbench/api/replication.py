@@ -9,7 +9,7 @@ from itbench.conditions.object_selection import AnyPath, ObjectsArgument
 from itbench.conditions.plan import Plan
 from itbench.conditions.selection import build_plan, resolve_extent
 from itbench.core.names import Control, Extent
-from itbench.core.registry import Registry
+from itbench.discovery.registry import Registry
 from itbench.errors import ModelError
 from itbench.models.resolution import resolve_model
 from itbench.pipeline import PipelineOptions, execute_pipeline

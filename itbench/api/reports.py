@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from itbench.core.hashing import compute_digest
-from itbench.core.registry import PluginPaths, load_registry
+from itbench.discovery.registry import PluginPaths, load_registry
 from itbench.errors import InputError
 from itbench.report import differences
 from itbench.report.card import Card

@@ -13,8 +13,8 @@ from itbench.conditions.object_selection import AnyPath
 from itbench.conditions.plan import Plan
 from itbench.core.model import Learning
 from itbench.core.protocol import TRANSFORMS
-from itbench.core.registry import PluginPaths, load_registry
 from itbench.defaults import IMAGE_CONTROLS
+from itbench.discovery.registry import PluginPaths, load_registry
 from itbench.errors import InputError, create_unknown_name_error
 from itbench.models.resolution import resolve_models
 from itbench.pipeline import PipelineOptions, execute_pipeline

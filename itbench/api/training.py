@@ -12,7 +12,7 @@ from itbench.conditions.object_selection import AnyPath
 from itbench.core.model import Experience, Model, ModelSpec
 from itbench.core.names import Control
 from itbench.core.pretraining import OWN_TRAINING, Pretraining, PretrainingRecord
-from itbench.core.registry import PluginPaths, Registry, get_worker_registry, load_registry
+from itbench.discovery.registry import PluginPaths, Registry, get_worker_registry, load_registry
 from itbench.errors import InputError, ModelError
 from itbench.execution.progress import ProgressReporter
 from itbench.models import adapter, networks

@@ -39,7 +39,7 @@ def fetch(
     import itbench_stimuli
     from itbench.conditions.datasets import wrap_dataset
     from itbench.core.neural import NEURAL_SUITE
-    from itbench.core.registry import load_registry
+    from itbench.discovery.registry import load_registry
     from itbench.execution.cache import get_data_directory
 
     registry = load_registry(plugin or ())

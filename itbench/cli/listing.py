@@ -12,7 +12,7 @@ from itbench.cli import options
 
 def list_models(plugin: options.Plugin = None) -> None:
     """List the registered models, and the error of any plugin that failed to load."""
-    from itbench.core.registry import load_registry
+    from itbench.discovery.registry import load_registry
     from itbench.models.parameters import SAVED_MODEL, format_parameter
 
     registry = load_registry(plugin or ())
@@ -42,7 +42,7 @@ def list_suites(
     """List the suites and conditions, with the images that each would use."""
     from itbench.conditions.selection import build_plan, parse_suite_paths
     from itbench.core.names import Extent, Split
-    from itbench.core.registry import load_registry
+    from itbench.discovery.registry import load_registry
     from itbench.errors import format_failures
     from itbench.report.contact_sheet import write_contact_sheets
 
@@ -75,7 +75,7 @@ def list_suites(
 def list_plugins(plugin: options.Plugin = None) -> None:
     """List everything that plugins provide, and the error of any that failed to load."""
     from itbench.core.names import PluginKind
-    from itbench.core.registry import load_registry
+    from itbench.discovery.registry import load_registry
 
     registry = load_registry(plugin or ())
     rows = [

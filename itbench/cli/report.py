@@ -65,7 +65,7 @@ def report(
 ) -> None:
     """Compare stored runs, and write a page, or tables and figures for a manuscript."""
     from itbench.api.reports import merge_runs
-    from itbench.core.registry import load_registry
+    from itbench.discovery.registry import load_registry
     from itbench.report.publishing import publish_report
     from itbench.report.terminal import print_report
 

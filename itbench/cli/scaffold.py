@@ -10,7 +10,7 @@ from pathlib import Path
 from string import Template
 
 from itbench.core.names import PluginKind
-from itbench.core.registry import Registry
+from itbench.discovery.registry import Registry
 from itbench.errors import InputError
 from itbench_stimuli import bundled
 

@@ -13,9 +13,9 @@ from itbench.core.condition import (
     create_presentation,
 )
 from itbench.core.hashing import compute_stimulus_id, create_rng
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Probe
 from itbench.core.specs import ConditionSpec
+from itbench.discovery.hooks import hookimpl
 from itbench_stimuli import Picture
 
 EPOCHS = 50

@@ -12,9 +12,9 @@ from itbench.core.condition import (
     create_presentation,
 )
 from itbench.core.hashing import create_rng
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Probe
 from itbench.core.specs import STANDARD_METRICS, ConditionSpec
+from itbench.discovery.hooks import hookimpl
 from itbench_stimuli import Picture, place
 
 EPOCHS = 10

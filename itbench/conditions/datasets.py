@@ -10,10 +10,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 import itbench_stimuli
-from itbench.core.hooks import hookimpl
 from itbench.core.neural import NEURAL_SUITE
-from itbench.core.registry import Registry, RegistryEntry
-from itbench.errors import ModelError, describe_exception, format_failures
+from itbench.discovery.hooks import hookimpl
+from itbench.discovery.registry import PluginError, Registry, RegistryEntry, call_plugin
 from itbench_stimuli import DATASETS, SIZE, DatasetSpec, Picture, Pixels, Source, StimulusError
 from itbench_stimuli.colour import ColourReader, Reader, get_colour_reader
 from itbench_stimuli.neural import NeuralDataset
@@ -27,19 +26,10 @@ def itbench_datasets() -> list[DatasetSpec]:
     return list(DATASETS.values())
 
 
-class DatasetPluginError(ModelError):
-    """A plugin's data set raised an exception or returned an invalid value."""
-
-    def __init__(self, dataset_name: str, reason: str) -> None:
-        self.dataset_name = dataset_name
-        self.failures = {f"dataset {dataset_name}": reason}
-        super().__init__(format_failures(self.failures))
-
-
 class DatasetSearch:
     """Search the registry's data sets, with those of plugins first.
 
-    A data set that raises `DatasetPluginError` is recorded in `plugin_errors`, and excluded.
+    A data set that raises `PluginError` is recorded in `plugin_errors`, and excluded.
     """
 
     def __init__(self, registry: Registry, plugin_errors: dict[str, str]) -> None:
@@ -84,13 +74,13 @@ class DatasetSearch:
         while True:
             try:
                 return search()
-            except DatasetPluginError as error:
+            except PluginError as error:
                 self._plugin_errors.update(error.failures)
-                del self._specs[error.dataset_name]
+                del self._specs[error.name]
 
 
 def wrap_dataset(entry: RegistryEntry[DatasetSpec], requires_source: bool = False) -> DatasetSpec:
-    """Return a spec whose plugin code runs with isolated imports and raises `DatasetPluginError`.
+    """Return a spec whose plugin code runs with isolated imports and raises `PluginError`.
 
     With `requires_source`, it is an error for `load` to return another type than `Source`.
     """
@@ -98,23 +88,12 @@ def wrap_dataset(entry: RegistryEntry[DatasetSpec], requires_source: bool = Fals
     if entry.builtin:
         return spec
 
-    def call_plugin(function: Callable[[Any], Result], argument: Any) -> Result:
-        try:
-            with entry.isolate_imports():
-                return function(argument)
-        except (Exception, SystemExit) as error:
-            raise DatasetPluginError(spec.name, describe_exception(error)) from error
-
     def read_pixels(reader: Callable[[Path], Pixels], shape: tuple[int, ...], path: Path) -> Pixels:
-        try:
-            image = call_plugin(lambda path: np.asarray(reader(path)), path)
-        except DatasetPluginError as error:
-            if isinstance(error.__cause__, StimulusError):  # an invalid file is an input error
-                raise error.__cause__ from None
-            raise
+        with call_plugin(entry, StimulusError):  # an invalid file is an input error
+            image = np.asarray(reader(path))
         if image.shape != shape or image.dtype != np.uint8:
             actual = f"{image.dtype} {image.shape}"
-            raise DatasetPluginError(spec.name, f"{path} is {actual}, not uint8 {shape}")
+            raise PluginError(entry, f"{path} is {actual}, not uint8 {shape}")
         return image
 
     def wrap_picture(picture: Picture) -> Picture:
@@ -136,5 +115,5 @@ def wrap_dataset(entry: RegistryEntry[DatasetSpec], requires_source: bool = Fals
             raise TypeError(f"load returned {type(data).__name__}, not a Source or None")
         return data
 
-    describe_defect = spec.describe_defect and partial(call_plugin, spec.describe_defect)
-    return replace(spec, load=partial(call_plugin, load_dataset), describe_defect=describe_defect)
+    describe_defect = spec.describe_defect and call_plugin(entry)(spec.describe_defect)
+    return replace(spec, load=call_plugin(entry)(load_dataset), describe_defect=describe_defect)

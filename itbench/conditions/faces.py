@@ -9,10 +9,10 @@ from itbench.conditions.metric_sets import PAPER_METRICS
 from itbench.conditions.transforms import HALF_SIZE
 from itbench.core.condition import Condition, ObjectSelection, create_condition, create_presentation
 from itbench.core.hashing import create_rng
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Probe, Role
 from itbench.core.protocol import NOVEL_OBJECT_COUNT
 from itbench.core.specs import ConditionSpec
+from itbench.discovery.hooks import hookimpl
 from itbench_stimuli import Picture, place, quadrant, scramble
 
 EPOCHS = 20

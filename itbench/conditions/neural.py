@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from itbench.conditions.colour import load_colour_condition
-from itbench.conditions.datasets import DatasetPluginError, DatasetSearch, ExperimentReader
+from itbench.conditions.datasets import DatasetSearch, ExperimentReader
 from itbench.conditions.object_selection import AnyPath
 from itbench.conditions.plan import Plan, SourceRecord
 from itbench.conditions.splits import select_neural_split
@@ -18,7 +18,7 @@ from itbench.core.condition import (
 )
 from itbench.core.names import Extent, Probe
 from itbench.core.neural import NEURAL_SUITE
-from itbench.core.registry import Registry
+from itbench.discovery.registry import PluginError, Registry
 from itbench.errors import InputError
 from itbench.execution.cache import get_data_directory
 from itbench_stimuli import StimulusError
@@ -66,7 +66,7 @@ def add_neural_conditions(
             if requested or (is_required and not any(d.calibration_images for d in datasets)):
                 raise InputError(f"Cannot run '{dataset.name}': {reason}.") from None
             plan.notes.append(f"Skipped {dataset.name}: {reason}.")
-        except DatasetPluginError as error:
+        except PluginError as error:
             plan.plugin_errors.update(error.failures)
 
 

@@ -5,10 +5,10 @@ from functools import partial
 
 from itbench.conditions import cups, transforms, views
 from itbench.core.condition import Condition, ObjectSelection
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Role
 from itbench.core.protocol import NOVEL_OBJECT_COUNT, NOVEL_ROLES
 from itbench.core.specs import STANDARD_METRICS, ConditionSpec
+from itbench.discovery.hooks import hookimpl
 
 
 def _remove_training(

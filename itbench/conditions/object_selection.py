@@ -12,8 +12,8 @@ from itbench.conditions.plan import Plan
 from itbench.conditions.splits import list_calibration_objects, select_default_objects
 from itbench.core.condition import ObjectSelection
 from itbench.core.names import Split
-from itbench.core.registry import Registry
 from itbench.core.specs import ConditionSpec
+from itbench.discovery.registry import Registry
 from itbench.errors import InputError, create_unknown_name_error
 from itbench_stimuli import BUNDLED_KINDS, Source, StimulusError, format_names
 

@@ -47,6 +47,6 @@ class Plan:
                 ", ".join(objects) if len(objects) <= 8 else f"{objects[0]} ... {objects[-1]}"
             )
             counts = f", {len(objects)} of {source.objects_available} objects: {object_list}"
-            title = f"{', '.join(source.suites)}: {name}{' (stand-ins)' * source.stand_in}"
-            yield title + counts * bool(objects)
+            kind = " (stand-ins)" if source.stand_in else ""
+            yield f"{', '.join(source.suites)}: {name}{kind}{counts if objects else ''}"
         yield from self.notes

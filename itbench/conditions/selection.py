@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import itbench_stimuli
 from itbench.conditions.colour import build_colour_condition
-from itbench.conditions.datasets import DatasetPluginError, ExperimentReader
+from itbench.conditions.datasets import ExperimentReader
 from itbench.conditions.neural import add_neural_conditions, list_neural_datasets
 from itbench.conditions.object_selection import (
     AnyPath,
@@ -27,14 +27,13 @@ from itbench.core.hashing import compute_stimulus_id
 from itbench.core.names import Extent, Split
 from itbench.core.neural import NEURAL_SUITE
 from itbench.core.pretraining import Pretraining
-from itbench.core.registry import Registry, RegistryEntry
 from itbench.core.specs import ConditionSpec
 from itbench.defaults import SEEDS
+from itbench.discovery.registry import PluginError, Registry, RegistryEntry, call_plugin
 from itbench.errors import (
     InputError,
     ModelError,
     create_unknown_name_error,
-    describe_exception,
     format_failures,
 )
 from itbench.training.schedule import PretrainingPlan
@@ -84,17 +83,14 @@ def build_plan(
     for entry in entries:
         name, selection = entry.spec.name, selections[entry.spec.dataset_kind]
         try:
-            _add_condition(plan, entry, selection, registry)
+            with call_plugin(entry, ConditionUnavailableError):
+                _add_condition(plan, entry, selection, registry)
         except ConditionUnavailableError as reason:
             if name in requested and not (selection is None and has_dataset_errors):
                 raise InputError(f"Cannot run '{name}': {reason}.") from None
             plan.notes.append(f"Skipped {name}: {reason}.")
-        except DatasetPluginError as error:
+        except PluginError as error:
             plan.plugin_errors.update(error.failures)
-        except (Exception, SystemExit) as error:
-            if entry.builtin:
-                raise
-            plan.plugin_errors[f"condition {name}"] = describe_exception(error)
     if is_neural_required or not (paths or requested):
         path = paths.get(NEURAL_SUITE)
         add_neural_conditions(

@@ -12,9 +12,9 @@ from itbench.core.condition import (
     create_condition,
     create_presentation,
 )
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Probe
 from itbench.core.specs import ConditionSpec
+from itbench.discovery.hooks import hookimpl
 from itbench_stimuli import place
 
 EPOCHS = 20

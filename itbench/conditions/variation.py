@@ -17,10 +17,10 @@ from itbench.conditions.transforms import HALF_SIZE
 from itbench.conditions.views import get_view_angles
 from itbench.core.condition import Condition, ObjectSelection, create_condition, create_presentation
 from itbench.core.hashing import compute_stimulus_id, create_rng
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Probe, Role
 from itbench.core.protocol import NOVEL_OBJECT_COUNT
 from itbench.core.specs import STANDARD_METRICS, ConditionSpec
+from itbench.discovery.hooks import hookimpl
 from itbench_stimuli import GREY, Picture
 from itbench_stimuli.noise_backgrounds import (
     composite_on_background,

@@ -13,9 +13,9 @@ from itbench.core.condition import (
     create_condition,
     create_presentation,
 )
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Probe
 from itbench.core.specs import STANDARD_METRICS, ConditionSpec
+from itbench.discovery.hooks import hookimpl
 from itbench_stimuli import Picture
 
 DEFAULT_VIEW_COUNT = 9

@@ -85,8 +85,8 @@ class PretrainingRecord:
         if not self.episode_count:
             return "the user's own training"
         origin = f"episodes of {self.source}" if self.source else "generated objects"
-        motion = " in smooth motion" * (self.motion == "smooth")
-        epochs = f", {self.epochs} epochs" * (self.epochs > 1)
+        motion = " in smooth motion" if self.motion == "smooth" else ""
+        epochs = f", {self.epochs} epochs" if self.epochs > 1 else ""
         return f"{self.episode_count:,} {origin}{motion}{epochs}"
 
 

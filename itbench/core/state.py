@@ -43,7 +43,7 @@ def validate_state(
     >>> import numpy
     >>> validate_state({"weights": numpy.zeros(3)}, {"weights": numpy.zeros(2)})
     Traceback (most recent call last):
-    itbench.errors.InputError: The state array 'weights' has shape (3,), not (2,).
+    itbench_stimuli.errors.InputError: The state array 'weights' has shape (3,), not (2,).
     """
     faults = {name: "is missing" for name in template if name not in state}
     for name in state:

@@ -14,8 +14,8 @@ from typing import TypeVar
 
 import platformdirs
 
-from itbench.core.output_listing import CACHE_ENTRY_SUFFIX
 from itbench.errors import InputError
+from itbench.execution.output_listing import CACHE_ENTRY_SUFFIX
 
 T = TypeVar("T")
 

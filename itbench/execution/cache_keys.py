@@ -9,7 +9,6 @@ from typing import Any
 
 import itbench
 import itbench_stimuli
-from itbench.core.fingerprints import hash_files
 from itbench.core.hashing import compute_digest
 
 NUMERIC_PACKAGES = ("numpy", "scipy", "numba", "scikit-learn")
@@ -31,4 +30,5 @@ def compute_code_digest() -> str:
     """Hash the source of itbench and itbench_stimuli, and the numeric libraries' versions."""
     roots = [Path(package.__path__[0]) for package in (itbench, itbench_stimuli)]
     files = [file for root in roots for file in sorted(root.rglob("*.py")) if file.is_file()]
-    return compute_digest(hash_files(*files), [version(name) for name in NUMERIC_PACKAGES])
+    digests = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
+    return compute_digest(digests, [version(name) for name in NUMERIC_PACKAGES])

@@ -14,7 +14,9 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
-from itbench.core.output_listing import (
+from itbench.errors import InputError
+from itbench.execution.cache import Cache
+from itbench.execution.output_listing import (
     LISTING_FILE,
     WORK_DIRECTORY,
     OutputKind,
@@ -22,8 +24,6 @@ from itbench.core.output_listing import (
     read_listing,
     write_listing,
 )
-from itbench.errors import InputError
-from itbench.execution.cache import Cache
 
 DEFAULT_PARENT = "itbench-runs"
 _LOCK_FILE = ".itbench.lock"

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Probe
 from itbench.core.protocol import CELL_COUNTS, CELL_DRAWS, FEW_CELLS, PERMUTATIONS, RATE_BINS
 from itbench.core.responses import Responses, Score
 from itbench.core.specs import MetricSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.measures import information, readouts, sparseness
 from itbench.measures.arrays import FloatArray, IntArray, encode_one_hot
 from itbench.measures.intervals import compute_pseudo_values

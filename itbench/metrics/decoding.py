@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Probe
 from itbench.core.protocol import CELLS_PER_CLASS, POOL_SIZE
 from itbench.core.responses import Responses, Score
 from itbench.core.specs import MetricSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.measures import readouts
 from itbench.measures.arrays import FloatArray, IntArray
 from itbench.measures.pools import standardise_rates

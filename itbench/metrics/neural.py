@@ -7,9 +7,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from itbench.core.hooks import hookimpl
 from itbench.core.neural import PREDICTIVITY, NeuralResponses, NeuralScore
 from itbench.core.specs import MetricSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.measures import reliability
 from itbench.measures.arrays import FloatArray, IntArray
 from itbench.measures.intervals import RESAMPLES, Estimate

@@ -9,11 +9,11 @@ from math import ceil
 
 import numpy as np
 
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Probe
 from itbench.core.protocol import CELLS_PER_CLASS, RATE_BINS
 from itbench.core.responses import Responses, Score
 from itbench.core.specs import MetricSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.measures import readouts
 from itbench.measures.arrays import BoolArray, FloatArray, IntArray, compute_class_means
 from itbench.measures.information import bin_rates, compute_single_cell_information

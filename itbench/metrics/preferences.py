@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Probe
 from itbench.core.responses import Pool, Responses, Score
 from itbench.core.specs import MetricSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.measures.arrays import FloatArray, IntArray
 from itbench.measures.preference import (
     compute_best_part_preference,

@@ -7,9 +7,9 @@ import numpy as np
 import xarray as xr
 
 from itbench.core.neural import NeuralResponses, NeuralScore, merge_identical_images
-from itbench.core.registry import Registry, RegistryEntry
 from itbench.core.responses import SCORE_KEYS, Responses, Score, split_by_layer
 from itbench.core.specs import STANDARD_METRICS, MetricSpec
+from itbench.discovery.registry import Registry, RegistryEntry
 from itbench.measures.intervals import RESAMPLES, Estimate
 from itbench_stimuli.neural import MIN_IMAGE_COUNT, NeuralRegion
 

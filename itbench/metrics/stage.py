@@ -9,10 +9,10 @@ from typing import Any
 import pandas as pd
 
 from itbench.core.neural import hash_recordings
-from itbench.core.plugin_files import PluginFile
-from itbench.core.registry import Registry, RegistryEntry, get_worker_registry
 from itbench.core.responses import DETAIL_COLUMNS
 from itbench.core.specs import MetricSpec
+from itbench.discovery.plugin_files import PluginFile
+from itbench.discovery.registry import Registry, RegistryEntry, get_worker_registry
 from itbench.errors import ModelError, describe_exception
 from itbench.execution.cache_keys import compute_scores_key
 from itbench.metrics.scoring import (

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from itbench.core.hashing import compute_digest
 from itbench.core.model import ModelSpec
-from itbench.core.plugin_files import PluginFile
-from itbench.core.registry import get_worker_registry
+from itbench.discovery.plugin_files import PluginFile
+from itbench.discovery.registry import get_worker_registry
 from itbench.models import adapter
 from itbench.models.copying import deserialise_model
 

@@ -20,7 +20,7 @@ from typing import Any
 
 import cloudpickle
 
-from itbench.core.local_imports import INSTALLATION_DIRECTORY_NAMES
+from itbench.discovery.local_imports import INSTALLATION_DIRECTORY_NAMES
 
 AttributePath = tuple[str, ...]
 """A module's name, and then attribute names."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from itbench import defaults
 from itbench.core.model import Model, ModelSpec
-from itbench.core.registry import Registry
+from itbench.discovery.registry import Registry
 from itbench.errors import InputError, ModelError, describe_exception
 from itbench.models.config import ModelConfig
 from itbench.models.copying import serialise_model

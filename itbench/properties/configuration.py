@@ -12,9 +12,9 @@ import numpy as np
 
 from itbench.core.criteria import Criterion, Decision, combine_all, combine_any
 from itbench.core.evidence import Evidence
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Probe, Role
 from itbench.core.specs import CriterionSpec, PropertySpec, Threshold
+from itbench.discovery.hooks import hookimpl
 from itbench.measures.intervals import Estimate
 from itbench.measures.preference import compute_share_kept
 from itbench.properties.thresholds import (

@@ -16,11 +16,10 @@ from itbench.core.criteria import (
 )
 from itbench.core.evidence import UNMEASURED, Evidence
 from itbench.core.names import Control, Verdict
-from itbench.core.registry import RegistryEntry
 from itbench.core.specs import PropertySpec
 from itbench.core.subject import RowKey, Subject
 from itbench.defaults import BASELINES
-from itbench.errors import describe_exception
+from itbench.discovery.registry import PluginError, RegistryEntry, call_plugin
 from itbench.measures.intervals import Estimate
 from itbench.properties.sensitivity import Limit, Move, find_limits
 from itbench.properties.thresholds import apply_margin
@@ -48,7 +47,7 @@ class Evaluation:
 
     results: dict[RowKey, dict[str, PropertyResult]]
     errors: dict[str, str] = field(default_factory=dict)
-    """By property name: why it raised. It is then unmeasured in every row."""
+    """Why each "property NAME" raised. It is then unmeasured in every row."""
 
 
 def evaluate_properties(
@@ -73,12 +72,10 @@ def evaluate_properties(
     for entry in entries:
         spec = entry.spec
         try:
-            with entry.isolate_imports():
+            with call_plugin(entry):
                 results = evaluate_property(spec, evidence)
-        except (Exception, SystemExit) as error:
-            if entry.builtin:
-                raise
-            evaluation.errors[spec.name] = describe_exception(error)
+        except PluginError as error:
+            evaluation.errors.update(error.failures)
             decision = Decision(Verdict.UNMEASURED, note="The property's plugin failed.")
             results = dict.fromkeys(evidence, PropertyResult(decision))
         for key, result in results.items():

@@ -10,9 +10,9 @@ from functools import partial
 
 from itbench.core.criteria import Criterion, Decision, combine_any
 from itbench.core.evidence import UNMEASURED, Evidence, estimate_above_chance
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Role
 from itbench.core.specs import CriterionSpec, PropertySpec
+from itbench.discovery.hooks import hookimpl
 from itbench.measures.intervals import Estimate
 from itbench.properties.thresholds import (
     DECODING,

@@ -9,10 +9,10 @@ from functools import partial
 
 from itbench.core.criteria import Criterion, Decision, combine_any
 from itbench.core.evidence import Evidence
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Role
 from itbench.core.protocol import NOVEL_ROLES, TRANSFORMS
 from itbench.core.specs import PropertySpec, Threshold
+from itbench.discovery.hooks import hookimpl
 from itbench.properties.thresholds import (
     OBJECTS_IN_CLUTTER,
     create_accuracy_criterion,

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 
 from itbench.core.criteria import Criterion, Decision, combine_all, derive_verdict, find_weakest
 from itbench.core.evidence import UNMEASURED, Evidence
-from itbench.core.hooks import hookimpl
 from itbench.core.model import Learning
 from itbench.core.names import Control, Verdict
 from itbench.core.specs import CriterionSpec, PropertySpec, Threshold
+from itbench.discovery.hooks import hookimpl
 from itbench.measures.intervals import Estimate
 
 COPIED_WEIGHTS = Threshold(

@@ -13,10 +13,10 @@ import numpy as np
 
 from itbench.core.criteria import Criterion, Decision, combine_all, combine_any
 from itbench.core.evidence import Evidence
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Role
 from itbench.core.protocol import FEW_CELLS
 from itbench.core.specs import CriterionSpec, PropertySpec, Threshold
+from itbench.discovery.hooks import hookimpl
 from itbench.measures.intervals import UNBOUNDED, Estimate
 from itbench.properties.thresholds import (
     DECODING,

@@ -127,10 +127,10 @@ class Card:
         """Return the rows in these groups, in the order of the card."""
         return [row for row in self.rows if row.group in groups]
 
-    def uses_stand_ins(self, property_name: str) -> bool:
+    def uses_synthetic_images(self, property_name: str) -> bool:
         """Return whether any criterion of this property was measured on stand-in images."""
         return any(
-            row.run.metadata.is_stand_in(criterion.source)
+            row.run.metadata.is_synthetic(criterion.source)
             for row in self.rows
             for criterion in row.cells[property_name].criteria
         )
@@ -167,7 +167,7 @@ class Card:
             yield CardWarning("Other experience", detail)
         tags_by_conditions: dict[str, list[str]] = {}
         for tag, run in self._lettered_runs:
-            tags_by_conditions.setdefault(_describe_stand_in_conditions(run), []).append(tag)
+            tags_by_conditions.setdefault(_describe_synthetic_conditions(run), []).append(tag)
         for conditions, run_tags in tags_by_conditions.items():
             if conditions:
                 scope = f" in {join_names(run_tags)}" if any(run_tags) else ""
@@ -212,7 +212,7 @@ def _compute_result_key(row: Row) -> tuple[Any, ...]:
     return row.key, row.run.metadata.protocol_version, conditions, neural_scores, *criteria
 
 
-def _describe_stand_in_conditions(run: StoredRun) -> str:
+def _describe_synthetic_conditions(run: StoredRun) -> str:
     conditions = run.metadata.conditions
-    names = [name for name, c in conditions.items() if run.metadata.is_stand_in(c.source)]
+    names = [name for name, c in conditions.items() if run.metadata.is_synthetic(c.source)]
     return "every condition" if names and len(names) == len(conditions) else join_names(names)

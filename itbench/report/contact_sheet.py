@@ -7,8 +7,8 @@ from pathlib import Path
 from PIL import Image
 
 from itbench.core.condition import Condition
-from itbench.core.output_listing import OutputKind
 from itbench.execution.output import lock_output_directory, sanitise_file_name
+from itbench.execution.output_listing import OutputKind
 from itbench.report.image_grid import ImageRow, render_image_grid
 
 

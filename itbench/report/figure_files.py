@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
-from itbench.core.registry import BUILTIN, Registry, RegistryEntry
+from itbench.core.names import PluginKind
 from itbench.core.specs import FigureSpec
-from itbench.errors import describe_exception
+from itbench.discovery.registry import BUILTIN, PluginError, Registry, RegistryEntry, call_plugin
 from itbench.execution.output import sanitise_file_name
 from itbench.report.card import Card
 from itbench.report.plotting import style
@@ -32,17 +32,15 @@ def write_figures(
 ) -> tuple[list[SavedFigure], dict[str, str]]:
     """Save every figure that `card` has data for; return them, and each failed figure's error."""
     saved: list[SavedFigure] = []
-    errors = {}
+    errors: dict[str, str] = {}
     for entry in list_figure_entries(card, registry or Registry()):
         try:
-            with entry.isolate_imports():
+            with call_plugin(entry):
                 saved += save_figures(
                     [entry.spec], card, directory, formats, partial(_describe_sources, card)
                 )
-        except (Exception, SystemExit) as error:
-            if entry.builtin:
-                raise
-            errors[f"figure {entry.spec.name}"] = describe_exception(error)
+        except PluginError as error:
+            errors |= error.failures
     return saved, errors
 
 
@@ -60,7 +58,7 @@ def list_figure_entries(card: Card, registry: Registry) -> list[RegistryEntry[Fi
                 title="Criteria",
                 conditions=[criterion.condition for criterion in record.criteria.values()],
             )
-            entries.append(RegistryEntry(spec, BUILTIN))
+            entries.append(RegistryEntry(spec, BUILTIN, PluginKind.FIGURE))
     return entries
 
 
@@ -101,8 +99,8 @@ def _plot_property(name: str, card: Card) -> Figure | None:
 
 
 def _describe_sources(card: Card, spec: FigureSpec) -> str:
-    is_stand_in = {
-        condition.source: run.metadata.is_stand_in(condition.source)
+    is_synthetic = {
+        condition.source: run.metadata.is_synthetic(condition.source)
         for run in card.runs
         for name, condition in run.metadata.conditions.items()
         if {name, condition.series, condition.suite, *condition.roles} & set(spec.conditions) - {""}
@@ -110,6 +108,6 @@ def _describe_sources(card: Card, spec: FigureSpec) -> str:
     notes = [
         f"{title}: {style.format_label(', '.join(names), 60)}."
         for title, expected in (("Images", False), ("Stand-in images", True))
-        if (names := [name for name, value in is_stand_in.items() if value == expected])
+        if (names := [name for name, value in is_synthetic.items() if value == expected])
     ]
     return " ".join([*notes, *(f"{w.title}." for w in card.warnings if w.is_on_figures)])

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from itbench.core.names import Verdict
-from itbench.core.registry import Registry
 from itbench.core.signature import SIGNATURE_SECTION
+from itbench.discovery.registry import Registry
 from itbench.report import captions, methods, reasons, sensitivity, signatures, text
 from itbench.report.card import Card
 from itbench.report.differences import Comparison, compare_rows, count_tests

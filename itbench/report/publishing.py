@@ -4,11 +4,11 @@ from collections.abc import Collection, Sequence
 from os import PathLike
 from pathlib import Path
 
-from itbench.core.output_listing import OutputKind
-from itbench.core.registry import Registry
 from itbench.core.tables import write_table
+from itbench.discovery.registry import Registry
 from itbench.errors import create_unknown_name_error
 from itbench.execution.output import lock_output_directory
+from itbench.execution.output_listing import OutputKind
 from itbench.report import manuscript, methods
 from itbench.report.card import Card
 from itbench.report.differences import Comparison, tabulate_differences

@@ -19,7 +19,7 @@ _COLUMNS = ["stimulus_id", "object", "probe"]
 class Strip(NamedTuple):
     section: str
     caption: str
-    stand_in: bool
+    is_synthetic: bool
     tile_count: int
     jpeg: bytes
 
@@ -46,8 +46,8 @@ def iter_strips(card: Card) -> Iterator[Strip]:
                     file = BytesIO()
                     render_image_grid([ImageRow(tiles)], 92).save(file, "JPEG", quality=82)
                     caption = f"{name}: {description} ({condition.source}) {tag and f'[{tag}]'}"
-                    stand_in = run.metadata.is_stand_in(condition.source)
-                    yield Strip(section, caption, stand_in, len(tiles), file.getvalue())
+                    is_synthetic = run.metadata.is_synthetic(condition.source)
+                    yield Strip(section, caption, is_synthetic, len(tiles), file.getvalue())
 
 
 def _find_sections(run: StoredRun) -> dict[str, str]:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from itbench.conditions.datasets import DatasetPluginError
 from itbench.conditions.plan import Plan
 from itbench.core.condition import Condition
+from itbench.discovery.registry import PluginError
 from itbench.errors import InputError, describe_exception
 from itbench.responses.source import RunContext
 from itbench.responses.tasks import ConditionTask
@@ -30,7 +30,7 @@ def _build_colour_condition(grey: Condition, plan: Plan, context: RunContext) ->
     except StimulusError:
         raise
     except (Exception, SystemExit) as error:
-        if grey.options.builtin and not isinstance(error, DatasetPluginError):
+        if grey.options.builtin and not isinstance(error, PluginError):
             raise
         reason = str(error) if isinstance(error, InputError) else describe_exception(error)
         context.add_note(f"Colour models see {grey.name} in grey: {reason.rstrip('.')}.")

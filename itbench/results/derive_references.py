@@ -18,9 +18,9 @@ import typer
 
 from itbench.core.names import Role, SubjectKind
 from itbench.core.neural import NEURAL_SUITE
-from itbench.core.registry import Registry
 from itbench.core.responses import DETAIL_COLUMNS
 from itbench.core.tables import write_table
+from itbench.discovery.registry import Registry
 from itbench.errors import InputError
 from itbench.metrics.scoring import score_responses
 from itbench.responses.recordings.recording import Recording, read_recording

@@ -6,9 +6,9 @@ import msgspec
 import pandas as pd
 
 from itbench.core.names import Control
-from itbench.core.registry import Registry
 from itbench.core.subject import Subject
 from itbench.core.tables import read_stored_table
+from itbench.discovery.registry import Registry
 from itbench.properties.evaluation import evaluate_properties
 from itbench.properties.roles import add_fallback_roles
 from itbench.results import tables
@@ -45,7 +45,7 @@ def evaluate_run(
     row_keys |= {(name, Control.NONE) for name in (*added, *neural.neural.model)}
     entries = registry.properties.entries.values()
     evaluation = evaluate_properties(entries, details, manifest.models, row_keys)
-    manifest.failures |= {f"property {name}": error for name, error in evaluation.errors.items()}
+    manifest.failures |= evaluation.errors
     return StoredRun(
         directory,
         manifest,

@@ -155,6 +155,6 @@ class Manifest:
         """Whether its models are those whose scores itbench ships."""
         return self.settings.command == REFERENCE_COMMAND
 
-    def is_stand_in(self, source: str) -> bool:
+    def is_synthetic(self, source: str) -> bool:
         """Return whether `source` names bundled renders that replace photographs."""
         return source in self.sources and self.sources[source].stand_in

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from itbench.core.registry import Registry
 from itbench.core.tables import read_stored_table
+from itbench.discovery.registry import Registry
 from itbench.errors import InputError
 from itbench.measures.intervals import Estimate
 from itbench.results.evaluation import evaluate_run

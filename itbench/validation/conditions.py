@@ -6,10 +6,10 @@ import numpy as np
 
 from itbench.conditions.selection import build_condition
 from itbench.core.condition import Condition, ConditionUnavailableError, ObjectSelection
-from itbench.core.names import Probe
-from itbench.core.registry import RegistryEntry
+from itbench.core.names import PluginKind, Probe
 from itbench.core.specs import ConditionSpec
 from itbench.core.validation_report import ValidationAbortedError, ValidationReport
+from itbench.discovery.registry import RegistryEntry
 from itbench.errors import InputError
 from itbench.metrics.scoring import score_responses
 from itbench.validation.samples import SAMPLE_MODEL, SampleFactory
@@ -53,7 +53,8 @@ def validate_spec(spec: ConditionSpec, samples: SampleFactory, report: Validatio
         is_valid = spec.seeded or reseeded.digest == condition.digest
         report.record_check("seed", is_valid, "Seeds 0 and 1 differ. Set seeded=True in its spec.")
     try:
-        entry = RegistryEntry(replace(spec, build=lambda objects, seed: condition), spec.name)
+        prebuilt = replace(spec, build=lambda objects, seed: condition)
+        entry = RegistryEntry(prebuilt, spec.name, PluginKind.CONDITION)
         completed = build_condition(entry, objects, 0)
     except InputError as error:
         report.require_check("leak", False, str(error))

@@ -1,6 +1,7 @@
 """Validate a `MetricSpec`."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from itbench.core.hashing import compute_digest
 from itbench.core.responses import DETAIL_COLUMNS
 from itbench.core.specs import MetricSpec
 from itbench.core.validation_report import ValidationReport
+from itbench.discovery.registry import PluginError, call_plugin
 from itbench.metrics.scoring import (
     parse_neural_row,
     resolve_metrics,
@@ -87,11 +89,9 @@ def _build_conditions(spec: MetricSpec, samples: SampleFactory) -> list[Conditio
         is_scored = any(metric.spec.name == spec.name for metric in metrics)
         is_selected = name in _list_named_conditions(spec) or (is_scored and is_new_suite)
         if is_selected and (objects := samples.select_objects(entry.spec)):
-            try:
+            # A fault of that condition is not one of `spec`.
+            with suppress(PluginError, ConditionUnavailableError), call_plugin(entry):
                 conditions.append(build_condition(entry, objects, 0))
-            except (Exception, SystemExit) as error:  # a fault of that condition, not of `spec`
-                if entry.builtin and not isinstance(error, ConditionUnavailableError):
-                    raise
     return conditions
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from itbench.conditions.object_selection import AnyPath
 from itbench.core.model import ModelSpec
-from itbench.core.plugin_files import PluginFile
-from itbench.core.registry import PluginPaths, Registry
 from itbench.core.validation_report import ValidationReport
+from itbench.discovery.plugin_files import PluginFile
+from itbench.discovery.registry import PluginPaths, Registry
 from itbench.errors import InputError, ModelError
 from itbench.execution.executor import TaskExecutor, start_executor
 from itbench.models.checks import CHECKS

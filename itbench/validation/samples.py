@@ -22,8 +22,8 @@ from itbench.core.condition import (
 )
 from itbench.core.names import Extent, Probe
 from itbench.core.neural import IT_REGION
-from itbench.core.registry import Registry
 from itbench.core.specs import ConditionSpec
+from itbench.discovery.registry import Registry
 from itbench.models.checks import run_checks
 from itbench.models.config import ModelConfig
 from itbench.models.resolution import resolve_model

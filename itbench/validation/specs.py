@@ -7,9 +7,9 @@ from types import ModuleType
 
 from itbench.conditions.object_selection import AnyPath
 from itbench.core.names import PluginKind
-from itbench.core.plugin_files import PluginFile
-from itbench.core.registry import Registry
 from itbench.core.validation_report import ValidationAbortedError, ValidationReport
+from itbench.discovery.plugin_files import PluginFile
+from itbench.discovery.registry import Registry
 
 _VALIDATOR_MODULES = {
     PluginKind.DATASET: "datasets",

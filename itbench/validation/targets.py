@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from itbench.core.names import PluginKind
-from itbench.core.plugin_files import PluginFile
-from itbench.core.registry import Registry, RegistryEntry, get_worker_registry
+from itbench.discovery.plugin_files import PluginFile
+from itbench.discovery.registry import Registry, RegistryEntry, get_worker_registry
 from itbench.errors import create_unknown_name_error
 from itbench.models.config import ModelConfig
 from itbench.models.parameters import parse_model_name

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import itbench
-from itbench.core.registry import Registry
+from itbench.discovery.registry import Registry
 from itbench.models.checks import CHECKS
 from itbench.models.resolution import resolve_model
 from itbench.validation.models import validate_model

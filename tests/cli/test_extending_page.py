@@ -4,7 +4,7 @@ from pathlib import Path
 import itbench
 import itbench_stimuli
 from itbench.core.names import PluginKind
-from itbench.core.registry import load_registry
+from itbench.discovery.registry import load_registry
 from itbench.validation.specs import load_validator
 
 PAGE = "docs/extending.md"

@@ -10,7 +10,7 @@ from itbench import InputError
 from itbench.cli.new_plugin import TemplateKind
 from itbench.cli.scaffold import PluginPackage, normalise_plugin_name
 from itbench.core.names import PluginKind
-from itbench.core.registry import load_registry
+from itbench.discovery.registry import load_registry
 from itbench.models.parameters import parse_model_name
 
 

@@ -7,7 +7,7 @@ from PIL import Image
 
 from itbench import InputError, ModelError
 from itbench.conditions.selection import build_plan
-from itbench.core.registry import load_registry
+from itbench.discovery.registry import load_registry
 
 HEADER = """
 from dataclasses import replace

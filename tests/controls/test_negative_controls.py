@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import itbench
-from itbench.core.registry import Registry
+from itbench.discovery.registry import Registry
 
 SHORTCUTS = ["histogram", "smooth-histogram", "spectrum", "extreme-box", "moments"]
 CLUTTER_CONDITIONS = ["cluttered", "cluttered-faces"]

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, strategies
 
 from itbench import InputError
-from itbench.core.plugin_files import PluginFile
+from itbench.discovery.plugin_files import PluginFile
 from itbench.execution.executor import TaskExecutor, start_executor
 
 RESISTANT_TASK = """

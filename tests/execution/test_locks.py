@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from itbench import InputError
-from itbench.core.output_listing import LISTING_FILE, OutputKind
 from itbench.execution.output import lock_output_directory
+from itbench.execution.output_listing import LISTING_FILE, OutputKind
 
 KILLED_WRITER = """
 import errno, fcntl, os

@@ -10,8 +10,8 @@ import pytest
 
 import itbench
 from itbench import InputError
-from itbench.core.output_listing import LISTING_FILE, OutputKind, list_files
 from itbench.execution.output import lock_output_directory, restore_output_directory
+from itbench.execution.output_listing import LISTING_FILE, OutputKind, list_files
 
 TEST_DIRECTORY = Path(__file__).parents[1]
 OLD_FILES = {"card.csv": "old", "figures/old.svg": "old", "responses/a.nc": "old"}

@@ -8,8 +8,8 @@ import xarray as xr
 
 import itbench
 from itbench.conditions.selection import build_plan
-from itbench.core.output_listing import LISTING_FILE
-from itbench.core.registry import Registry
+from itbench.discovery.registry import Registry
+from itbench.execution.output_listing import LISTING_FILE
 from itbench.models.resolution import resolve_model
 from itbench.responses import storage
 from itbench.responses.inference import execute_job

@@ -1,7 +1,7 @@
 import pytest
 
 import itbench
-from itbench.core.registry import load_registry
+from itbench.discovery.registry import load_registry
 from itbench.models.resolution import resolve_model
 
 VALID_SOURCE = """

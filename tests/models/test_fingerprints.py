@@ -1,10 +1,10 @@
 import pytest
 
 from itbench import fingerprint_files
-from itbench.core.output_listing import OutputKind, write_listing
-from itbench.core.plugin_files import PluginFile
+from itbench.discovery.plugin_files import PluginFile
 from itbench.execution.cache import Cache
 from itbench.execution.output import lock_output_directory
+from itbench.execution.output_listing import OutputKind, write_listing
 
 
 def write_files(directory, contents):

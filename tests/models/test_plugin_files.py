@@ -4,8 +4,8 @@ from types import ModuleType
 import pytest
 
 import itbench
-from itbench.core.plugin_files import PluginFile
-from itbench.core.registry import load_registry
+from itbench.discovery.plugin_files import PluginFile
+from itbench.discovery.registry import load_registry
 
 PLUGIN = """
 import importlib, pickle, sys, itbench

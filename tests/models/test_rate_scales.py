@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import itbench
-from itbench.core.registry import Registry
+from itbench.discovery.registry import Registry
 from itbench.models import adapter
 from itbench.models.checks import run_checks
 from itbench.models.resolution import resolve_model

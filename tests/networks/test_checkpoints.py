@@ -8,7 +8,7 @@ import pytest
 
 import itbench
 import itbench_torch
-from itbench.core.registry import Registry
+from itbench.discovery.registry import Registry
 from itbench.models.config import compute_fingerprint
 from itbench.models.parameters import parse_model_name
 from itbench.report.figures.checkpoints import parse_checkpoint

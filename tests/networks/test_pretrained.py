@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import itbench
-from itbench.core.registry import Registry
+from itbench.discovery.registry import Registry
 from itbench.models.config import compute_fingerprint
 
 torch = pytest.importorskip("torch")

@@ -10,7 +10,8 @@ import itbench_torch
 @pytest.mark.integration
 def test_listing_models_imports_no_deep_learning_library():
     code = (
-        "import sys; from itbench.core.registry import Registry; Registry().models.specs['hf'];"
+        "import sys; from itbench.discovery.registry import Registry;"
+        "Registry().models.specs['hf'];"
         "print({'torch', 'transformers', 'huggingface_hub'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -10,9 +10,9 @@ from itbench.conditions.selection import build_plan
 from itbench.core.criteria import derive_verdict
 from itbench.core.hashing import create_rng
 from itbench.core.names import SubjectKind
-from itbench.core.registry import Registry
 from itbench.core.responses import DETAIL_COLUMNS
 from itbench.core.subject import RowKey, Subject
+from itbench.discovery.registry import Registry
 from itbench.metrics.scoring import score_responses
 from itbench.properties.evaluation import evaluate_properties
 from itbench.properties.roles import add_fallback_roles

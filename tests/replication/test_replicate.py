@@ -17,7 +17,7 @@ import itbench
 from itbench.api import replication
 from itbench.conditions.plan import SourceRecord
 from itbench.conditions.selection import build_plan
-from itbench.core.registry import Registry
+from itbench.discovery.registry import Registry
 from itbench.models.resolution import resolve_model
 from itbench.replication import plans
 from itbench.replication.claims import evaluate_claims

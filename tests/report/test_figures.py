@@ -8,8 +8,8 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
-from itbench.core.registry import Registry
 from itbench.core.responses import Responses
+from itbench.discovery.registry import Registry
 from itbench.report.card import Card
 from itbench.report.figure_files import iter_figures, list_figure_entries
 from itbench.report.figures.cells import sample_responses

@@ -8,7 +8,7 @@ import pytest
 import itbench
 from itbench.conditions.selection import build_plan
 from itbench.core.protocol import PROTOCOL_VERSION
-from itbench.core.registry import Registry
+from itbench.discovery.registry import Registry
 from itbench.report.reference_models import match_conditions
 from itbench.report.rows import RowGroup
 from itbench.results.reference_models import read_reference_scores

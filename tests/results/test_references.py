@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from itbench.core.registry import Registry
+from itbench.discovery.registry import Registry
 from itbench.properties.evaluation import evaluate_properties
 from itbench.properties.roles import add_fallback_roles
 from itbench.results.derive_references import derive_references

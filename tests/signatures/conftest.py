@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from itbench.conditions.selection import build_plan
-from itbench.core.registry import Registry
 from itbench.core.responses import Responses
+from itbench.discovery.registry import Registry
 
 METRICS = {name: spec for name, spec in Registry().metrics.specs.items() if spec.signature}
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from itbench.conditions.selection import build_plan
-from itbench.core.registry import Registry
+from itbench.discovery.registry import Registry
 
 pytestmark = pytest.mark.filterwarnings("error")
 NON_NEGATIVE_METRICS = {"halved_share", "selectivity_tolerance", "tuning_breadth"}
@@ -77,7 +77,7 @@ def test_added_conditions_are_frozen_and_within_the_image_budget():
 
 def test_conditions_and_metrics_load_without_matplotlib():
     code = (
-        "import sys; from itbench.core.registry import Registry; registry = Registry(); "
+        "import sys; from itbench.discovery.registry import Registry; registry = Registry(); "
         "registry.conditions, registry.metrics; sys.exit('matplotlib' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import itbench
-from itbench.core.registry import load_registry
+from itbench.discovery.registry import load_registry
 from itbench.models.checks import create_test_images
 from itbench.models.resolution import resolve_one_model
 from itbench.models.traits import Traits

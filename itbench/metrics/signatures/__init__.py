@@ -5,8 +5,8 @@ A module defines `SIGNATURE`, `score_signature` and its figure's `CAPTION`.
 
 from typing import Any
 
-from itbench.core.hooks import hookimpl
 from itbench.core.specs import MetricSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.metrics.signatures import (
     mirror_images,
     object_pairs,

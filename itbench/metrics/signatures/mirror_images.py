@@ -8,10 +8,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from itbench.core.condition import Condition, ObjectSelection, create_condition, create_presentation
-from itbench.core.hooks import hookimpl
 from itbench.core.responses import Responses, Score
 from itbench.core.signature import Signature
 from itbench.core.specs import ConditionSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.measures.readouts import TIE_TOLERANCE
 from itbench.metrics.signatures import sampling
 

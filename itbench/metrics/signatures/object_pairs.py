@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from itbench.core.condition import Condition, ObjectSelection, create_condition, create_presentation
-from itbench.core.hooks import hookimpl
 from itbench.core.responses import Responses, Score
 from itbench.core.signature import Signature
 from itbench.core.specs import ConditionSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.measures.arrays import BoolArray, FloatArray
 from itbench.metrics.signatures import sampling
 from itbench_stimuli import SIZE, place

@@ -6,10 +6,10 @@ import numpy as np
 
 from itbench.core.condition import Condition, ObjectSelection, create_condition, create_presentation
 from itbench.core.hashing import create_rng
-from itbench.core.hooks import hookimpl
 from itbench.core.responses import Responses, Score
 from itbench.core.signature import Signature
 from itbench.core.specs import ConditionSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.measures.arrays import FloatArray
 from itbench.measures.readouts import TIE_TOLERANCE
 from itbench.metrics.signatures import sampling

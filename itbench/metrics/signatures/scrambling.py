@@ -7,11 +7,11 @@ import numpy as np
 from itbench.conditions.colour import load_with_grey
 from itbench.conditions.transforms import HALF_SIZE
 from itbench.core.condition import Condition, ObjectSelection, create_condition, create_presentation
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Probe
 from itbench.core.responses import Responses, Score
 from itbench.core.signature import Signature
 from itbench.core.specs import ConditionSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.measures.arrays import BoolArray
 from itbench.metrics.signatures import sampling
 from itbench_stimuli import scramble

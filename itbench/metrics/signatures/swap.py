@@ -21,12 +21,12 @@ from itbench.core.condition import (
     create_condition,
     create_presentation,
 )
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Probe
 from itbench.core.protocol import CELLS_PER_CLASS
 from itbench.core.responses import Responses, Score
 from itbench.core.signature import Signature
 from itbench.core.specs import ConditionSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.measures.arrays import FloatArray
 from itbench.measures.readouts import select_best_cells
 from itbench_stimuli import place

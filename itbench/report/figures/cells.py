@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Control, Probe, Role
 from itbench.core.responses import Responses, split_by_layer
 from itbench.core.specs import FigureSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.measures.arrays import FloatArray, IntArray
 from itbench.measures.readouts import compute_selectivity
 from itbench.measures.similarity import compute_cosine_matrix

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from itbench.core.hooks import hookimpl
 from itbench.core.neural import NEURAL_SUITE
 from itbench.core.specs import FigureSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.report import neural
 from itbench.report.card import Card
 from itbench.report.plotting import score_series

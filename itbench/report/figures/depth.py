@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from itbench.core.evidence import Evidence
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Role
 from itbench.core.neural import NEURAL_SUITE
 from itbench.core.protocol import NOVEL_ROLES
 from itbench.core.specs import FigureSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.properties import invariance, sparseness
 from itbench.report import neural
 from itbench.report.card import Card

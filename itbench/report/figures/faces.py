@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from itbench.core.hooks import hookimpl
 from itbench.core.specs import FigureSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.report.plotting.intervals import INTERVAL_NOTE, plot_criteria
 
 _CONFIGURATION_TITLES = {

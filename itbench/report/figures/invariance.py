@@ -4,9 +4,9 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from itbench.core.hooks import hookimpl
 from itbench.core.protocol import TRANSFORMS
 from itbench.core.specs import FigureSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.report.card import Card
 from itbench.report.plotting import curves
 from itbench.report.plotting.intervals import INTERVAL_NOTE, plot_criteria

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from matplotlib.figure import Figure
 
 from itbench.core.evidence import Evidence
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Role
 from itbench.core.specs import FigureSpec
 from itbench.core.subject import RowKey
+from itbench.discovery.hooks import hookimpl
 from itbench.report.card import Card
 from itbench.report.plotting import intervals
 

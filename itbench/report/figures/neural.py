@@ -9,11 +9,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy.spatial.distance import squareform
 
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Control
 from itbench.core.neural import NEURAL_SUITE, NEURONS_LABEL, PREDICTIVITY
 from itbench.core.responses import split_by_layer
 from itbench.core.specs import FigureSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.measures.arrays import FloatArray
 from itbench.measures.predictivity import BEST_LAYER
 from itbench.measures.rsa import compute_dissimilarities

@@ -6,10 +6,10 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Probe
 from itbench.core.signature import SIGNATURE_SECTION, Signature
 from itbench.core.specs import FigureSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.metrics import signatures
 from itbench.metrics.signatures import object_pairs, occlusion, swap
 from itbench.report.card import Card

@@ -5,8 +5,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from itbench.core.hooks import hookimpl
 from itbench.core.specs import FigureSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.report.card import Card
 from itbench.report.plotting import curves
 from itbench.report.plotting.intervals import get_criterion_point

@@ -3,10 +3,10 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from itbench.core.hooks import hookimpl
 from itbench.core.names import Role, TimeUnit
 from itbench.core.protocol import TIME_SUFFIX
 from itbench.core.specs import FigureSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.report.card import Card
 from itbench.report.plotting import curves
 from itbench.report.rows import Row

@@ -5,8 +5,8 @@ from math import isnan
 
 from matplotlib.figure import Figure
 
-from itbench.core.hooks import hookimpl
 from itbench.core.specs import FigureSpec
+from itbench.discovery.hooks import hookimpl
 from itbench.report.card import Card
 from itbench.report.plotting.curves import ACCURACY_LABEL, CurvePanel, plot_row_curves
 from itbench.report.rows import Row

@@ -18,7 +18,7 @@ from itbench.core.hashing import compute_stimulus_id
 from itbench.core.names import Extent, Split
 from itbench.core.pretraining import PretrainingRecord
 from itbench.core.protocol import PROTOCOL_VERSION
-from itbench.core.registry import get_worker_registry
+from itbench.discovery.registry import get_worker_registry
 from itbench.errors import InputError
 from itbench.responses.exports.export import Export, compute_identity, format_image_path
 from itbench_stimuli import StimulusError, read_image

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from importlib import import_module
@@ -15,12 +15,18 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import pluggy
 
-from itbench.core import hooks
 from itbench.core.model import ModelSpec
 from itbench.core.names import PluginKind
-from itbench.core.plugin_files import PluginFile, load_entry_point
 from itbench.core.specs import ConditionSpec, FigureSpec, MetricSpec, PropertySpec
-from itbench.errors import InputError, create_unknown_name_error, describe_exception
+from itbench.discovery import hooks
+from itbench.discovery.plugin_files import PluginFile, load_entry_point
+from itbench.errors import (
+    InputError,
+    ModelError,
+    create_unknown_name_error,
+    describe_exception,
+    format_failures,
+)
 from itbench_stimuli import DatasetSpec as DatasetSpec
 
 PluginPaths = str | PathLike[str] | Iterable[str | PathLike[str]]
@@ -54,6 +60,7 @@ class RegistryEntry(Generic[Spec]):
 
     spec: Spec
     plugin: str
+    kind: PluginKind
     file: PluginFile | None = None
 
     @property
@@ -63,6 +70,30 @@ class RegistryEntry(Generic[Spec]):
     def isolate_imports(self) -> AbstractContextManager[None]:
         """Return the context for every call into the spec: its plugin file's own imports."""
         return self.file.isolate_imports() if self.file else nullcontext()
+
+
+class PluginError(ModelError):
+    """A plugin's spec raised an exception, or returned an invalid value."""
+
+    def __init__(self, entry: RegistryEntry[Any], reason: str) -> None:
+        self.name = entry.spec.name
+        self.failures = {f"{entry.kind} {self.name}": reason}
+        super().__init__(format_failures(self.failures))
+
+
+@contextmanager
+def call_plugin(entry: RegistryEntry[Any], *expected: type[Exception]) -> Iterator[None]:
+    """Isolate a spec's imports, and convert its exceptions to `PluginError`.
+
+    The `expected` types propagate, as does any exception of a built-in spec, which is our fault.
+    """
+    try:
+        with entry.isolate_imports():
+            yield
+    except (Exception, SystemExit) as error:
+        if entry.builtin or isinstance(error, (PluginError, *expected)):
+            raise
+        raise PluginError(entry, describe_exception(error)) from error
 
 
 @dataclass(frozen=True)
@@ -166,7 +197,9 @@ class Registry:
             return
         for kind, specs_of_kind in specs.items():
             entries = self._plugin_entries.setdefault(kind, [])
-            entries += map(partial(RegistryEntry, plugin=plugin, file=file), specs_of_kind)
+            entries += map(
+                partial(RegistryEntry, plugin=plugin, kind=kind, file=file), specs_of_kind
+            )
 
 
 def load_registry(plugins: PluginPaths = ()) -> Registry:
@@ -187,7 +220,7 @@ def _load_builtin_entries(kind: PluginKind) -> list[RegistryEntry[Any]]:
         module for package in _HOOKS[kind].builtin_packages for module in _iter_modules(package)
     ]
     specs = [spec for module in modules for spec in _call_hook(_create_manager(module), kind) or ()]
-    return [RegistryEntry(spec, BUILTIN) for spec in specs]
+    return [RegistryEntry(spec, BUILTIN, kind) for spec in specs]
 
 
 def _iter_modules(package_name: str) -> Iterator[object]:

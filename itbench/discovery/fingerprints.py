@@ -7,8 +7,13 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from itbench.core.local_imports import find_local_imports, is_tool_directory
-from itbench.core.output_listing import CACHE_ENTRY_SUFFIX, WORK_DIRECTORY, OutputKind, read_listing
+from itbench.discovery.local_imports import find_local_imports, is_tool_directory
+from itbench.execution.output_listing import (
+    CACHE_ENTRY_SUFFIX,
+    WORK_DIRECTORY,
+    OutputKind,
+    read_listing,
+)
 
 _IGNORED_FILE_PATTERNS = (
     *(f"*{CACHE_ENTRY_SUFFIX}", ".itbench*"),  # cache entries, locks and output listings

@@ -17,8 +17,8 @@ from pathlib import Path
 from pkgutil import iter_modules
 from types import CodeType, ModuleType
 
-from itbench.core.fingerprints import hash_files
-from itbench.core.local_imports import (
+from itbench.discovery.fingerprints import hash_files
+from itbench.discovery.local_imports import (
     INSTALLATION_DIRECTORY_NAMES,
     find_local_imports,
     find_named_data_files,

@@ -1,0 +1,1 @@
+"""Find plugins, isolate their imports and errors, and fingerprint their files."""
