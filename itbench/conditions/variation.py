@@ -5,14 +5,14 @@ A threshold still can, and a histogram can identify it. In clutter, neither can:
 has surfaces of all grey levels, and the object's brightness and contrast vary.
 """
 
-from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 from itertools import cycle, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from itbench.conditions.faces import split_faces
+from itbench.conditions.faces import IMAGES_PER_SPLIT, split_faces
 from itbench.conditions.transforms import HALF_SIZE
 from itbench.conditions.views import get_view_angles
 from itbench.core.condition import Condition, ObjectSelection, create_condition, create_presentation
@@ -22,6 +22,7 @@ from itbench.core.protocol import NOVEL_OBJECT_COUNT
 from itbench.core.specs import STANDARD_METRICS, ConditionSpec
 from itbench.discovery.hooks import hookimpl
 from itbench_stimuli import GREY, Picture
+from itbench_stimuli.masks import Sprite, arrange_parts, mask_with_oval
 from itbench_stimuli.noise_backgrounds import (
     composite_on_background,
     generate_clutter_background,
@@ -30,71 +31,109 @@ from itbench_stimuli.noise_backgrounds import (
 )
 from itbench_stimuli.silhouettes import estimate_opacity
 
-IMAGES_PER_PROBE = 10
 MAX_VIEW_ANGLE = 40
 MAX_SHIFT = 32
-MAX_ROTATION = 45
-CLUTTERED_IMAGES_PER_PROBE = 8
 MIN_CONTRAST, MAX_BRIGHTNESS_OFFSET = 0.6, 30
+ARRANGEMENTS = {
+    "intact": (0, 1, 2, 3),
+    "left-right": (1, 0, 3, 2),
+    "up-down": (2, 3, 0, 1),
+    "both": (3, 2, 1, 0),
+}
+
+Edit = Callable[[Sprite, np.random.Generator], Sprite]
+
+
+class Variation(NamedTuple):
+    """What varies besides position and size, over `image_count` images of one class and probe."""
+
+    image_count: int
+    is_cluttered: bool = False
+    varies_contrast: bool = True
+    """Whether contrast and brightness vary."""
+    max_rotation: float = 0
 
 
 def build_objects(is_cluttered: bool, selection: ObjectSelection, seed: int) -> Condition:
     """Vary view, position, size and rotation together."""
+    variation = Variation(8 if is_cluttered else 10, is_cluttered, is_cluttered, max_rotation=45)
+    generator = _ImageGenerator(selection, variation)
     presentations = [
         presentation
         for name in selection.objects
         for probe, pictures in _split_near_views(selection, name).items()
-        for presentation in _iter_presentations(selection, pictures, probe, is_cluttered)
+        for presentation in generator.iter_presentations(pictures, probe)
     ]
     roles = [Role.COMBINED, Role.NOVEL_DECODING, Role.NOVEL_CODING]
     return create_condition(presentations, roles=[Role.CLUTTERED] if is_cluttered else roles)
 
 
 def build_faces(is_cluttered: bool, selection: ObjectSelection, seed: int) -> Condition:
-    """Vary position and size, and test on other photographs of each person."""
+    """Mask each face with its own oval, and test on other photographs of each person."""
+    generator = _ImageGenerator(selection, Variation(8 if is_cluttered else 10, is_cluttered))
     presentations = [
         presentation
         for name in selection.objects
         for probe, pictures in split_faces(selection, name).items()
-        for presentation in _iter_presentations(selection, pictures, probe, is_cluttered, 0)
+        for presentation in generator.iter_presentations(pictures, probe, mask_with_oval)
     ]
     role = Role.CLUTTERED_FACES if is_cluttered else Role.NOVEL_FACES
     return create_condition(presentations, roles=[role])
 
 
-def _iter_presentations(
-    selection: ObjectSelection,
-    pictures: Sequence[Picture],
-    probe: str,
-    is_cluttered: bool,
-    max_rotation: float = MAX_ROTATION,
-) -> Iterator[dict[str, Any]]:
-    """Yield one object's images. Each transform has one value in each of as many strata."""
-    count = CLUTTERED_IMAGES_PER_PROBE if is_cluttered else IMAGES_PER_PROBE
-    first_id = compute_stimulus_id(selection.load_grey(pictures[0]))
-    rng = create_rng("variation", probe, is_cluttered, first_id)
-    strata = rng.permuted(np.tile(np.arange(count), (4, 1)), axis=1)
-    samples = 2 * (strata + rng.random(strata.shape)) / count - 1
-    get_opacity = cache(lambda picture: estimate_opacity(selection.load_grey(picture)))
-    order = islice(cycle(rng.permutation(len(pictures))), count)
-    for index, (x, y, size, rotation) in zip(order, samples.T.tolist(), strict=True):
-        picture = pictures[index]
-        image, opacity = selection.load(picture), get_opacity(picture)
-        if is_cluttered:
-            offset = rng.uniform(-MAX_BRIGHTNESS_OFFSET, MAX_BRIGHTNESS_OFFSET) * opacity
-            levels = GREY + rng.uniform(MIN_CONTRAST, 1) * (image - float(GREY)) + offset
-            image = quantise_levels(levels)
-        parameters: dict[str, Any] = {
-            "dx": round(MAX_SHIFT * x, 2),
-            "dy": round(MAX_SHIFT * y, 2),
-            "scale": round(HALF_SIZE * 2 ** (size / 2), 4),
-            "degrees": round(max_rotation * rotation, 2) + 0.0,
-        }
-        background = (generate_clutter_background if is_cluttered else generate_noise_background)(
-            rng
+def build_rearranged(selection: ObjectSelection, seed: int) -> Condition:
+    """Present the same four parts of each photograph in each of the `ARRANGEMENTS`."""
+
+    def create_edit(order: Sequence[int]) -> Edit:
+        return lambda sprite, rng: arrange_parts(sprite, order)
+
+    generator = _ImageGenerator(selection, Variation(IMAGES_PER_SPLIT))
+    presentations = [
+        presentation
+        for name in selection.objects
+        for probe, pictures in split_faces(selection, name).items()
+        for arrangement, order in ARRANGEMENTS.items()
+        for presentation in generator.iter_presentations(
+            pictures, probe, create_edit(order), arrangement=arrangement
         )
-        image = composite_on_background(image, background, opacity=opacity, **parameters)
-        yield create_presentation(picture, image, probe, **parameters)
+    ]
+    return create_condition(presentations, roles=[Role.REARRANGED])
+
+
+class _ImageGenerator:
+    """Applies one `Variation` to the pictures of a selection."""
+
+    def __init__(self, selection: ObjectSelection, variation: Variation) -> None:
+        self._selection, self._variation = selection, variation
+        self._get_opacity = lru_cache(16)(lambda p: estimate_opacity(selection.load_grey(p)))
+
+    def iter_presentations(
+        self, pictures: Sequence[Picture], probe: str, edit: Edit | None = None, **labels: str
+    ) -> Iterator[dict[str, Any]]:
+        """Yield one class's images. Each transform has one value in each of as many strata."""
+        count, is_cluttered, varies_contrast, max_rotation = self._variation
+        first_id = compute_stimulus_id(self._selection.load_grey(pictures[0]))
+        rng = create_rng("variation", probe, is_cluttered, first_id, *labels.values())
+        strata = rng.permuted(np.tile(np.arange(count), (4, 1)), axis=1)
+        samples = 2 * (strata + rng.random(strata.shape)) / count - 1
+        order = islice(cycle(rng.permutation(len(pictures))), count)
+        generate = generate_clutter_background if is_cluttered else generate_noise_background
+        for index, (x, y, size, rotation) in zip(order, samples.T.tolist(), strict=True):
+            picture = pictures[index]
+            sprite = self._selection.load(picture), self._get_opacity(picture)
+            image, opacity = edit(sprite, rng) if edit else sprite
+            if varies_contrast:
+                offset = rng.uniform(-MAX_BRIGHTNESS_OFFSET, MAX_BRIGHTNESS_OFFSET) * opacity
+                levels = GREY + rng.uniform(MIN_CONTRAST, 1) * (image - float(GREY)) + offset
+                image = quantise_levels(levels)
+            parameters: dict[str, Any] = {
+                "dx": round(MAX_SHIFT * x, 2),
+                "dy": round(MAX_SHIFT * y, 2),
+                "scale": round(HALF_SIZE * 2 ** (size / 2), 4),
+                "degrees": round(max_rotation * rotation, 2) + 0.0,
+            }
+            image = composite_on_background(image, generate(rng), opacity=opacity, **parameters)
+            yield create_presentation(picture, image, probe, **parameters, **labels)
 
 
 def _split_near_views(selection: ObjectSelection, name: str) -> dict[str, list[Picture]]:
@@ -134,13 +173,21 @@ def itbench_conditions() -> list[ConditionSpec]:
         create_face_spec(
             "novel-faces",
             build=partial(build_faces, False),
-            description="novel: position and size, on noise",
+            version=2,
+            description="novel: masked faces, on noise",
             learning_controls=True,
         ),
         create_face_spec(
             "cluttered-faces",
             build=partial(build_faces, True),
             metrics=["associator"],
+            version=2,
             description="novel: as novel-faces, in clutter",
+        ),
+        create_face_spec(
+            "rearranged",
+            build=build_rearranged,
+            metrics=["arrangement"],
+            description="novel: four parts of a face, in four arrangements",
         ),
     ]

@@ -36,6 +36,8 @@ class Role(StrEnum):
     NOVEL_FACES = "novel-faces"
     NOVEL_SCRAMBLE = "novel-scramble"
     NOVEL_CUPS = "novel-cups"
+    REARRANGED = "rearranged"
+    CROSSED_CUPS = "crossed-cups"
     FAMILIAR_CODING = "sparseness"
     FAMILIAR_FACES = "faces"
     FAMILIAR_CUPS = "cups"

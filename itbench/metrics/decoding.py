@@ -78,6 +78,22 @@ def score_classifiers(responses: Responses) -> Iterator[Score]:
     yield Score(Probe.HELD_OUT, "between_similarity", between)
 
 
+def score_arrangement(responses: Responses) -> Iterator[Score]:
+    """Decode the arrangement of a face's parts, with one associator for each person."""
+    arrangements = np.unique(responses.table.arrangement, return_inverse=True)[1]
+    train, test = responses.get_indices(Probe.TRAIN), responses.get_indices(Probe.HELD_OUT)
+    accuracy = [
+        _compute_subset_accuracy(
+            responses,
+            arrangements,
+            train[responses.labels[train] == person],
+            test[responses.labels[test] == person],
+        )
+        for person in range(len(responses.objects))
+    ]
+    yield Score(Probe.HELD_OUT, "arrangement_accuracy", np.array(accuracy))
+
+
 def score_across_lettering(responses: Responses) -> Iterator[Score]:
     """Decode each pair's cups on lettered views after training on unlettered ones, and back."""
     table = responses.table
@@ -86,28 +102,30 @@ def score_across_lettering(responses: Responses) -> Iterator[Score]:
     for metric, is_training_kind in (("from_lettered", lettered), ("from_unlettered", ~lettered)):
         accuracy = np.zeros(len(responses.objects))
         for pair in np.unique(pairs):
-            training_rows, test_rows = (
-                (pairs == pair) & is_training_kind & train,
-                (pairs == pair) & ~is_training_kind & ~train,
-            )
+            training_rows = np.flatnonzero((pairs == pair) & is_training_kind & train)
+            test_rows = np.flatnonzero((pairs == pair) & ~is_training_kind & ~train)
             cups = np.unique(responses.labels[training_rows])
             labels = np.searchsorted(cups, responses.labels)
-            votes = []
-            rates = responses.rates[np.r_[np.flatnonzero(training_rows), np.flatnonzero(test_rows)]]
-            count = np.count_nonzero(training_rows)
-            for pool in responses.pools:
-                pool_rates = rates.take(pool.units, axis=1)
-                scores = standardise_rates(pool_rates, pool_rates[:count])
-                votes.append(
-                    readouts.compute_associator_votes(
-                        scores[:count], labels[training_rows], scores[count:], CELLS_PER_CLASS
-                    )
-                )
             # The pair is the independent unit, so both its cups carry its accuracy.
-            accuracy[cups] = readouts.compute_accuracy(
-                np.mean(votes, axis=0), labels[test_rows]
-            ).mean()
+            accuracy[cups] = _compute_subset_accuracy(responses, labels, training_rows, test_rows)
         yield Score(Probe.HELD_OUT, f"{metric}_accuracy", accuracy)
+
+
+def _compute_subset_accuracy(
+    responses: Responses, labels: IntArray, training_rows: IntArray, test_rows: IntArray
+) -> float:
+    """Return the accuracy of an associator that is standardised and fitted on `training_rows`."""
+    rates, count = responses.rates[np.r_[training_rows, test_rows]], len(training_rows)
+    votes = []
+    for pool in responses.pools:
+        pool_rates = rates.take(pool.units, axis=1)
+        scores = standardise_rates(pool_rates, pool_rates[:count])
+        votes.append(
+            readouts.compute_associator_votes(
+                scores[:count], labels[training_rows], scores[count:], CELLS_PER_CLASS
+            )
+        )
+    return float(readouts.compute_accuracy(np.mean(votes, axis=0), labels[test_rows]).mean())
 
 
 @hookimpl
@@ -127,6 +145,9 @@ def itbench_metrics() -> list[MetricSpec]:
         ),
         MetricSpec(
             "classifiers", score_classifiers, description="linear readouts of the whole pool"
+        ),
+        MetricSpec(
+            "arrangement", score_arrangement, description="the arrangement of a face's parts"
         ),
         MetricSpec(
             "across_lettering",

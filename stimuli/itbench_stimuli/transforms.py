@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from itbench_stimuli.images import GREY
@@ -108,7 +109,7 @@ def scramble(image: Pixels, order: Sequence[int], reference: Pixels | None = Non
     """
     if sorted(order) != [0, 1, 2, 3]:
         raise ValueError(f"order must contain 0, 1, 2 and 3 once each, not {list(order)}")
-    quadrants = _compute_quadrant_slices(image if reference is None else reference)
+    quadrants = compute_quadrant_slices((image if reference is None else reference) != GREY)
     result = image.copy()
     for target, source_index in zip(quadrants, order, strict=True):
         result[target] = image[quadrants[source_index]]
@@ -142,21 +143,25 @@ def quadrant(image: Pixels, index: int, reference: Pixels | None = None) -> Pixe
     >>> quadrant(np.array([[0, 1], [2, 3]], np.uint8), 1).tolist()
     [[128, 1], [128, 128]]
     """
-    region = _compute_quadrant_slices(image if reference is None else reference)[index]
+    region = compute_quadrant_slices((image if reference is None else reference) != GREY)[index]
     result = np.full_like(image, GREY)
     result[region] = image[region]
     return result
 
 
-def _compute_quadrant_slices(image: Pixels) -> list[tuple[slice, slice]]:
+def find_bounding_box(foreground: NDArray[np.bool_]) -> tuple[slice, slice]:
+    """Return the rows and columns that enclose `foreground`; the whole image if it is empty."""
+    rows, columns = (
+        slice(int(is_covered.argmax()), len(is_covered) - int(is_covered[::-1].argmax()))
+        for is_covered in (foreground.any(axis=1), foreground.any(axis=0))
+    )
+    return rows, columns
+
+
+def compute_quadrant_slices(foreground: NDArray[np.bool_]) -> list[tuple[slice, slice]]:
     """Split the foreground's bounding box equally; an odd central row or column is excluded."""
-    foreground = image != GREY
     halves = []
-    for has_foreground in (foreground.any(axis=1), foreground.any(axis=0)):
-        start, stop = (
-            int(has_foreground.argmax()),
-            len(has_foreground) - int(has_foreground[::-1].argmax()),
-        )
-        half = (stop - start) // 2
-        halves.append((slice(start, start + half), slice(stop - half, stop)))
+    for span in find_bounding_box(foreground):
+        half = (span.stop - span.start) // 2
+        halves.append((slice(span.start, span.start + half), slice(span.stop - half, span.stop)))
     return [(rows, columns) for rows in halves[0] for columns in halves[1]]
