@@ -1,24 +1,58 @@
-"""The paper's fourth experiment: two cups, whose lettering is visible in only some views."""
+"""Cups with names: the paper's fourth experiment, and novel cups whose names mislead."""
 
+from itertools import cycle
 from typing import Any
 
+import numpy as np
+
 from itbench.conditions.metric_sets import PAPER_METRICS
+from itbench.conditions.variation import Edit, ImageGenerator, Variation
 from itbench.conditions.views import split_views
 from itbench.core.condition import (
     Condition,
+    ConditionUnavailableError,
     ImageArray,
     ObjectSelection,
     create_condition,
     create_presentation,
 )
 from itbench.core.hashing import create_rng
-from itbench.core.names import Probe
+from itbench.core.names import Probe, Role
+from itbench.core.protocol import NOVEL_OBJECT_COUNT
 from itbench.core.specs import STANDARD_METRICS, ConditionSpec
 from itbench.discovery.hooks import hookimpl
 from itbench_stimuli import Picture, place
+from itbench_stimuli.lettering import NAMES, draw_name
 
 EPOCHS = 10
 TRAINING_VIEW_COUNT = 4
+CROSSED_IMAGES_PER_PROBE = 8
+
+
+def build_crossed_cups(selection: ObjectSelection, seed: int) -> Condition:
+    """Train with a cup's own name on half of its images; test with the names of other cups."""
+
+    def create_edit(name: str) -> Edit:
+        return lambda picture, sprite, rng: (
+            draw_name(sprite, name, selection.load_grey(picture)) if name else sprite
+        )
+
+    selection.get_min_picture_count()  # raises InputError if a cup has too few images
+    generator = ImageGenerator(selection, Variation(CROSSED_IMAGES_PER_PROBE))
+    own_names = dict(zip(selection.objects, cycle(NAMES)))
+    presentations = []
+    for index, (cup, own_name) in enumerate(own_names.items()):
+        pictures = selection.get_pictures(cup)
+        training, test = selection.get_split(cup) or (pictures[::2], pictures[1::2])
+        following = np.roll(list(own_names.values()), -index).tolist()
+        other_names = [name for name in following if name != own_name]
+        for probe, views, names in (
+            (Probe.TRAIN, training, [own_name, ""]),
+            (Probe.HELD_OUT, test, other_names),
+        ):
+            rows = generator.iter_presentations(views, probe, list(map(create_edit, names)))
+            presentations += [row | {"lettering": name} for row, name in zip(rows, cycle(names))]
+    return create_condition(presentations, roles=[Role.CROSSED_CUPS])
 
 
 def build_lettering(selection: ObjectSelection, seed: int) -> Condition:
@@ -49,6 +83,10 @@ def build_jittered(selection: ObjectSelection, seed: int) -> Condition:
 
 def build_real_cups(selection: ObjectSelection, seed: int) -> Condition:
     """Train on four views of photographed cups, and test on the others."""
+    if selection.source.stand_in:
+        raise ConditionUnavailableError(
+            "it needs a real-cups data set in --data, or --suite cups=PATH"
+        )
     presentations = split_views(
         selection, selection.objects, min(TRAINING_VIEW_COUNT, selection.count_training_images())
     )
@@ -62,21 +100,20 @@ def _create_view_presentation(picture: Picture, image: ImageArray) -> dict[str, 
     )
 
 
-JITTERED = ConditionSpec(
-    "jittered",
-    "cups",
-    "cups",
-    build_jittered,
-    (*STANDARD_METRICS, "across_lettering"),
-    default=True,
-    description="eight pairs, moved and rescaled",
-    order=60,
-)
-
-
 @hookimpl
 def itbench_conditions() -> list[ConditionSpec]:
     return [
+        ConditionSpec(
+            "crossed-cups",
+            "cups",
+            "real-cups",
+            build_crossed_cups,
+            ["associator"],
+            default=True,
+            description="novel: cups that carry each other's names",
+            object_count=NOVEL_OBJECT_COUNT,
+            order=59,
+        ),
         ConditionSpec(
             "lettering",
             "cups",
@@ -88,7 +125,16 @@ def itbench_conditions() -> list[ConditionSpec]:
             learning_controls=True,
             order=60,
         ),
-        JITTERED,
+        ConditionSpec(
+            "jittered",
+            "cups",
+            "cups",
+            build_jittered,
+            (*STANDARD_METRICS, "across_lettering"),
+            default=True,
+            description="eight pairs, moved and rescaled",
+            order=60,
+        ),
         ConditionSpec(
             "real-cups",
             "cups",

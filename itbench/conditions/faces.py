@@ -2,22 +2,17 @@
 
 from collections.abc import Sequence
 from itertools import permutations
-from typing import Any
 
-from itbench.conditions.colour import load_with_grey
 from itbench.conditions.metric_sets import PAPER_METRICS
-from itbench.conditions.transforms import HALF_SIZE
 from itbench.core.condition import Condition, ObjectSelection, create_condition, create_presentation
 from itbench.core.hashing import create_rng
 from itbench.core.names import Probe, Role
-from itbench.core.protocol import NOVEL_OBJECT_COUNT
 from itbench.core.specs import ConditionSpec
 from itbench.discovery.hooks import hookimpl
-from itbench_stimuli import Picture, place, quadrant, scramble
+from itbench_stimuli import Picture, quadrant, scramble
 
 EPOCHS = 20
 IMAGES_PER_SPLIT = 5
-_SHIFTS = ((32, 0), (0, 32), (-32, 0), (0, -32))
 _DERANGEMENTS = [p for p in permutations(range(4)) if all(i != q for i, q in enumerate(p))]
 
 
@@ -31,57 +26,30 @@ def split_faces(selection: ObjectSelection, name: str) -> dict[str, Sequence[Pic
 
 def build_scramble(selection: ObjectSelection, seed: int) -> Condition:
     """Present full-size faces that a learner is trained on."""
-    presentations = _list_presentations(selection, is_novel=False)
-    return create_condition(presentations, epochs=EPOCHS, roles=[Role.FAMILIAR_FACES])
-
-
-def build_novel_scramble(selection: ObjectSelection, seed: int) -> Condition:
-    """Present half-size faces, with a shifted copy of each as the control for scrambling."""
-    presentations = _list_presentations(selection, is_novel=True)
-    return create_condition(presentations, roles=[Role.NOVEL_SCRAMBLE])
-
-
-def _list_presentations(selection: ObjectSelection, is_novel: bool) -> list[dict[str, Any]]:
     rng = create_rng("scramble")
     presentations = []
     for name in selection.objects:
         for probe, pictures in split_faces(selection, name).items():
-            for index, picture in enumerate(pictures):
-                image, grey = load_with_grey(selection, picture, HALF_SIZE if is_novel else None)
+            for picture in pictures:
+                image, grey = selection.load(picture), selection.load_grey(picture)
                 scrambled = scramble(image, _DERANGEMENTS[rng.integers(len(_DERANGEMENTS))], grey)
-                images_by_probe = {probe: image}
+                scrambled_probe = Probe.SCRAMBLED_TRAIN
                 if probe == Probe.HELD_OUT:
-                    images_by_probe[Probe.SCRAMBLED] = scrambled
+                    scrambled_probe = Probe.SCRAMBLED
                     presentations += [
                         create_presentation(picture, quadrant(image, q, grey), Probe.PARTS, part=q)
                         for q in range(4)
                     ]
-                    if is_novel:
-                        dx, dy = _SHIFTS[index % len(_SHIFTS)]
-                        images_by_probe[Probe.SHIFTED] = place(image, dx=dx, dy=dy)
-                elif not is_novel:
-                    images_by_probe[Probe.SCRAMBLED_TRAIN] = scrambled
                 presentations += [
-                    create_presentation(picture, pixels, label, part=-1)
-                    for label, pixels in images_by_probe.items()
+                    create_presentation(picture, image, probe, part=-1),
+                    create_presentation(picture, scrambled, scrambled_probe, part=-1),
                 ]
-    return presentations
+    return create_condition(presentations, epochs=EPOCHS, roles=[Role.FAMILIAR_FACES])
 
 
 @hookimpl
 def itbench_conditions() -> list[ConditionSpec]:
     return [
-        ConditionSpec(
-            "novel-scramble",
-            "faces",
-            "faces",
-            build_novel_scramble,
-            ("associator", "altered_faces"),
-            default=True,
-            description="novel: intact, shifted, scrambled and in parts",
-            object_count=NOVEL_OBJECT_COUNT,
-            order=49,
-        ),
         ConditionSpec(
             "scramble",
             "faces",

@@ -3,9 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from itbench.conditions import cups, transforms, views
+from itbench.conditions import transforms, views
 from itbench.core.condition import Condition, ObjectSelection
-from itbench.core.names import Role
 from itbench.core.protocol import NOVEL_OBJECT_COUNT, NOVEL_ROLES
 from itbench.core.specs import STANDARD_METRICS, ConditionSpec
 from itbench.discovery.hooks import hookimpl
@@ -17,14 +16,15 @@ def _remove_training(
     return replace(spec.build(selection, seed), name="", phases=(), roles=(role,))
 
 
-def _create_novel_spec(spec: ConditionSpec, role: str) -> ConditionSpec:
+def _create_novel_spec(spec: ConditionSpec) -> ConditionSpec:
+    role = NOVEL_ROLES[spec.name]
     return replace(
         spec,
-        name=str(role),
-        build=partial(_remove_training, spec, str(role)),
+        name=role,
+        build=partial(_remove_training, spec, role),
         description=f"novel: {spec.description}",
         object_count=NOVEL_OBJECT_COUNT,
-        order=spec.order - 1,
+        order=16,
     )
 
 
@@ -40,8 +40,4 @@ def itbench_conditions() -> list[ConditionSpec]:
         description="views from all sides",
         order=30,
     )
-    specs = [
-        replace(_create_novel_spec(spec, NOVEL_ROLES[spec.name]), order=16)
-        for spec in (view, *transforms.itbench_conditions())
-    ]
-    return [*specs, _create_novel_spec(cups.JITTERED, Role.NOVEL_CUPS)]
+    return list(map(_create_novel_spec, (view, *transforms.itbench_conditions())))

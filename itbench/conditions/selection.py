@@ -161,6 +161,8 @@ def _select_entries(
             if paths and suite not in paths:
                 continue
             selected = [spec for spec in specs if spec.default or extent == Extent.FULL]
+            if paths.get(suite) and kind == "real-cups":
+                selected.append(catalog.specs["real-cups"])
             # A named suite must run at least one condition, and must use the images at its path.
             is_empty = suite in paths and not selected
             ignores_path = paths.get(suite) and all(spec.dataset_kind != kind for spec in selected)

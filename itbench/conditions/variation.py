@@ -41,7 +41,8 @@ ARRANGEMENTS = {
     "both": (3, 2, 1, 0),
 }
 
-Edit = Callable[[Sprite, np.random.Generator], Sprite]
+Edit = Callable[[Picture, Sprite, np.random.Generator], Sprite]
+"""Alters a picture's pixels and opacity before they are transformed."""
 
 
 class Variation(NamedTuple):
@@ -57,7 +58,7 @@ class Variation(NamedTuple):
 def build_objects(is_cluttered: bool, selection: ObjectSelection, seed: int) -> Condition:
     """Vary view, position, size and rotation together."""
     variation = Variation(8 if is_cluttered else 10, is_cluttered, is_cluttered, max_rotation=45)
-    generator = _ImageGenerator(selection, variation)
+    generator = ImageGenerator(selection, variation)
     presentations = [
         presentation
         for name in selection.objects
@@ -70,12 +71,13 @@ def build_objects(is_cluttered: bool, selection: ObjectSelection, seed: int) -> 
 
 def build_faces(is_cluttered: bool, selection: ObjectSelection, seed: int) -> Condition:
     """Mask each face with its own oval, and test on other photographs of each person."""
-    generator = _ImageGenerator(selection, Variation(8 if is_cluttered else 10, is_cluttered))
+    generator = ImageGenerator(selection, Variation(8 if is_cluttered else 10, is_cluttered))
+    edits: list[Edit] = [lambda picture, sprite, rng: mask_with_oval(sprite, rng)]
     presentations = [
         presentation
         for name in selection.objects
         for probe, pictures in split_faces(selection, name).items()
-        for presentation in generator.iter_presentations(pictures, probe, mask_with_oval)
+        for presentation in generator.iter_presentations(pictures, probe, edits)
     ]
     role = Role.CLUTTERED_FACES if is_cluttered else Role.NOVEL_FACES
     return create_condition(presentations, roles=[role])
@@ -85,22 +87,22 @@ def build_rearranged(selection: ObjectSelection, seed: int) -> Condition:
     """Present the same four parts of each photograph in each of the `ARRANGEMENTS`."""
 
     def create_edit(order: Sequence[int]) -> Edit:
-        return lambda sprite, rng: arrange_parts(sprite, order)
+        return lambda picture, sprite, rng: arrange_parts(sprite, order)
 
-    generator = _ImageGenerator(selection, Variation(IMAGES_PER_SPLIT))
+    generator = ImageGenerator(selection, Variation(IMAGES_PER_SPLIT))
     presentations = [
         presentation
         for name in selection.objects
         for probe, pictures in split_faces(selection, name).items()
         for arrangement, order in ARRANGEMENTS.items()
         for presentation in generator.iter_presentations(
-            pictures, probe, create_edit(order), arrangement=arrangement
+            pictures, probe, [create_edit(order)], arrangement=arrangement
         )
     ]
     return create_condition(presentations, roles=[Role.REARRANGED])
 
 
-class _ImageGenerator:
+class ImageGenerator:
     """Applies one `Variation` to the pictures of a selection."""
 
     def __init__(self, selection: ObjectSelection, variation: Variation) -> None:
@@ -108,9 +110,12 @@ class _ImageGenerator:
         self._get_opacity = lru_cache(16)(lambda p: estimate_opacity(selection.load_grey(p)))
 
     def iter_presentations(
-        self, pictures: Sequence[Picture], probe: str, edit: Edit | None = None, **labels: str
+        self, pictures: Sequence[Picture], probe: str, edits: Sequence[Edit] = (), **labels: str
     ) -> Iterator[dict[str, Any]]:
-        """Yield one class's images. Each transform has one value in each of as many strata."""
+        """Yield one class's images, with the `edits` in rotation.
+
+        Each transform has one value in each of as many strata as there are images.
+        """
         count, is_cluttered, varies_contrast, max_rotation = self._variation
         first_id = compute_stimulus_id(self._selection.load_grey(pictures[0]))
         rng = create_rng("variation", probe, is_cluttered, first_id, *labels.values())
@@ -118,10 +123,11 @@ class _ImageGenerator:
         samples = 2 * (strata + rng.random(strata.shape)) / count - 1
         order = islice(cycle(rng.permutation(len(pictures))), count)
         generate = generate_clutter_background if is_cluttered else generate_noise_background
+        edit_cycle = cycle(edits)
         for index, (x, y, size, rotation) in zip(order, samples.T.tolist(), strict=True):
             picture = pictures[index]
             sprite = self._selection.load(picture), self._get_opacity(picture)
-            image, opacity = edit(sprite, rng) if edit else sprite
+            image, opacity = next(edit_cycle)(picture, sprite, rng) if edits else sprite
             if varies_contrast:
                 offset = rng.uniform(-MAX_BRIGHTNESS_OFFSET, MAX_BRIGHTNESS_OFFSET) * opacity
                 levels = GREY + rng.uniform(MIN_CONTRAST, 1) * (image - float(GREY)) + offset

@@ -22,14 +22,13 @@ def score_altered_faces(responses: Responses) -> Iterator[Score]:
     pools, test = responses.pools, responses.get_indices(Probe.HELD_OUT)
     intact = np.mean([_compute_preferences(responses, p, test)[0] for p in pools], axis=0)
     yield Score(Probe.HELD_OUT, "preference", intact)
-    for probe, rows in responses.iter_probes(Probe.SCRAMBLED, Probe.PARTS, Probe.SHIFTED):
+    for probe, rows in responses.iter_probes(Probe.SCRAMBLED, Probe.PARTS):
         over_intact, over_altered = np.mean(
             [_compute_preferences(responses, pool, rows) for pool in pools], axis=0
         )
         yield Score(probe, "preference_over_intact", over_intact)
         yield Score(probe, "preference_over_altered", over_altered)
-        baselines = [over_altered] if probe == Probe.SHIFTED else [over_intact, over_altered]
-        kept = compute_share_kept(intact.sum(), *(baseline.sum() for baseline in baselines))
+        kept = compute_share_kept(intact.sum(), over_intact.sum(), over_altered.sum())
         yield Score(probe, "preference_kept", float(kept))
 
 
