@@ -1,7 +1,7 @@
 """Responses from models: their checks, then their jobs and synapse audits."""
 
 import json
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from itbench.conditions.plan import Plan
@@ -9,9 +9,13 @@ from itbench.core.condition import ImageArray
 from itbench.core.hashing import compute_stimulus_id
 from itbench.core.model import ModelSpec
 from itbench.core.names import SubjectKind
+from itbench.defaults import BASELINES, COLOUR_BASELINES
+from itbench.discovery.registry import get_worker_registry
 from itbench.errors import InputError
 from itbench.models import audit
+from itbench.models.checks import CheckResults
 from itbench.models.config import ModelConfig
+from itbench.models.resolution import resolve_one_model
 from itbench.responses.inference import execute_job
 from itbench.responses.model_checks import check_models
 from itbench.responses.planning import ModelPlan, plan_model
@@ -53,7 +57,7 @@ class ModelSource:
                 yield _create_file(context, call.model, task, content)
 
     def _plan_models(self, plan: Plan, context: RunContext) -> list[ModelPlan]:
-        """Add a subject for each model that passes its checks."""
+        """Plan each model that passes its checks, and the colour controls if one sees colour."""
         checked = check_models(self.models, context)
         all_checks, is_complete = checked.values(), not context.failures
         if self.window and is_complete and not any(c.time_axis for c in all_checks):
@@ -63,6 +67,18 @@ class ModelSource:
             )
         if self.trial_count and is_complete and not any(c.traits.stochastic for c in all_checks):
             raise InputError("--trials applies to models that declare stochastic, and none does.")
+        model_plans = self._add_subjects(checked, plan, context)
+        context.require_subject()
+        sees_colour = any(task.colour_condition for each in model_plans for task in each.tasks)
+        if sees_colour and context.subjects.keys() >= set(BASELINES):
+            names = [name for name in COLOUR_BASELINES if name not in context.subjects]
+            configs = [resolve_one_model(name, get_worker_registry()) for name in names]
+            model_plans += self._add_subjects(check_models(configs, context), plan, context)
+        return model_plans
+
+    def _add_subjects(
+        self, checked: Mapping[ResolvedModel, CheckResults], plan: Plan, context: RunContext
+    ) -> list[ModelPlan]:
         model_plans = []
         for model, checks in checked.items():
             settings = PresentationSettings.from_options(
@@ -72,7 +88,6 @@ class ModelSource:
             context.subjects[model.label] = model_plans[-1].create_subject()
             for note in self._iter_notes(model_plans[-1], context.subjects[model.label].kind):
                 context.add_note(f"{model.label}: {note}")
-        context.require_subject()
         return model_plans
 
     def _iter_notes(self, model_plan: ModelPlan, kind: SubjectKind) -> Iterator[str]:

@@ -8,7 +8,7 @@ from itbench.conditions.plan import Plan
 from itbench.core.names import Control, SubjectKind
 from itbench.core.pretraining import PretrainingRecord
 from itbench.core.subject import Subject
-from itbench.defaults import IMAGE_CONTROLS
+from itbench.defaults import COLOUR_BASELINES, IMAGE_CONTROLS
 from itbench.models.checks import CheckResults
 from itbench.models.networks import TrainedNetwork
 from itbench.responses.colour import add_colour
@@ -92,7 +92,7 @@ class ModelPlan:
 
     def create_subject(self) -> Subject:
         config, spec, checks = self.model.config, self.model.spec, self.checks
-        is_control = config.name in IMAGE_CONTROLS and not config.pickled
+        is_control = config.name in (*IMAGE_CONTROLS, *COLOUR_BASELINES) and not config.pickled
         reduction = self.settings.time_reduction
         return Subject(
             name=spec.name,

@@ -20,7 +20,7 @@ def _make_factory(name: str, module: str = "models") -> Any:
 
 @itbench.hookimpl
 def itbench_models() -> list[itbench.ModelSpec]:
-    """Return the specs of the three image controls and the two negative controls."""
+    """Return the specs of the image controls and the negative controls."""
     fingerprint = itbench.fingerprint_files(Path(__file__).parent)
     return [
         itbench.ModelSpec(
@@ -36,6 +36,21 @@ def itbench_models() -> list[itbench.ModelSpec]:
             "Control: V1-like energy at 4 frequencies and 4 orientations",
             fingerprint=fingerprint,
             seeded=False,
+        ),
+        *(
+            itbench.ModelSpec(
+                f"{name.lower()}-colour",
+                _make_factory(f"Colour{name}"),
+                f"Control for colour models: {description}",
+                fingerprint=fingerprint,
+                seeded=False,
+                colour=True,
+            )
+            for name, description in {
+                "Pixels": "pixels, in three opponent channels",
+                "Gabor": "gabor, in three opponent channels",
+                "Histogram": "the share of each chromaticity, with no shape",
+            }.items()
         ),
         itbench.ModelSpec(
             "noise",

@@ -1,4 +1,4 @@
-"""The three image controls."""
+"""The image controls."""
 
 import hashlib
 from functools import cache
@@ -48,6 +48,38 @@ class Gabor:
 
     def respond(self, images: xr.DataArray) -> xr.DataArray:
         return itbench.layered({"V1": np.array([energy(image) for image in np.asarray(images)])})
+
+
+def _to_opponent_channels(images: xr.DataArray) -> Array:
+    """Return (image, channel, y, x) luma, red minus green and blue minus yellow, each in 0..1."""
+    red, green, blue = np.moveaxis(np.asarray(images), -1, 0)
+    luma = 0.299 * red + 0.587 * green + 0.114 * blue
+    return np.stack([luma, (1 + red - green) / 2, (1 + blue - (red + green) / 2) / 2], axis=1)
+
+
+class ColourPixels(Pixels):
+    def respond(self, images: xr.DataArray) -> xr.DataArray:
+        return itbench.layered({"image": _average_blocks(_to_opponent_channels(images), 64)})
+
+
+class ColourGabor(Gabor):
+    def respond(self, images: xr.DataArray) -> xr.DataArray:
+        rates = [list(map(energy, channels)) for channels in _to_opponent_channels(images)]
+        return itbench.layered({"V1": np.array(rates)})
+
+
+class ColourHistogram:
+    """The square root of each chromaticity's share of the pixels that are not grey."""
+
+    def __init__(self, seed: int) -> None: ...
+
+    def respond(self, images: xr.DataArray) -> xr.DataArray:
+        rates = []
+        for _, *chroma in _to_opponent_channels(images[:, ::2, ::2]):
+            counts = np.histogram2d(*map(np.ravel, chroma), 25, [(0, 1), (0, 1)])[0]
+            counts[12, 12] = 0
+            rates.append(np.sqrt(counts / max(counts.sum(), 1)))
+        return itbench.layered({"colour": np.array(rates)})
 
 
 def energy(image: Array) -> Array:

@@ -76,6 +76,24 @@ def test_neural_images_of_equal_grey_keep_their_colours(present, tmp_path):
     np.testing.assert_allclose(rates[:, :3], [RED, GREEN] * 8, atol=1e-3)
 
 
+@pytest.mark.integration
+def test_colour_model_is_compared_with_colour_controls(tmp_path, no_report):
+    for name, colour in (("a", RED), ("b", GREEN)):  # the objects differ only in hue
+        (tmp_path / "toys" / name).mkdir(parents=True)
+        for index in range(4):
+            image = Image.new("RGB", (64, 64), colour)
+            image.putpixel((index, name == "b"), (0, 0, 0))
+            image.save(tmp_path / "toys" / name / f"{index}.png")
+    options = {"suites": {"turntable": tmp_path / "toys"}, "conditions": "novel-size", "jobs": 1}
+    run = itbench.run(Centre(0), quick=True, out=tmp_path / "run", progress=False, **options)
+    size = run.criteria.query("criterion == 'size'").set_index("model").value
+    assert size["Centre"] == size["histogram-colour"] == 1
+    assert size["pixels"] < 0.7 < size["pixels-colour"]
+    assert run.metadata.models["gabor-colour"].kind == "control"
+    verdicts = run.card.query("property == 'invariance'").set_index("model").verdict
+    assert verdicts["Centre"] not in ("meets", "partly")
+
+
 def test_grey_model_reads_no_colour(present, tmp_path, monkeypatch):
     class Grey:
         colour = "red"
