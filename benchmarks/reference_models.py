@@ -115,7 +115,7 @@ def merge_scores(parts: Sequence[ReferenceScores], order: Sequence[str]) -> Refe
 
 def _describe_design(manifest: Manifest) -> tuple[object, ...]:
     digests = {k: (c.hashes, c.recordings_digest) for k, c in manifest.conditions.items()}
-    return manifest.protocol_version, manifest.settings.extent, digests
+    return manifest.measurement_version, manifest.settings.extent, digests
 
 
 def write_scores(scores: ReferenceScores, directory: Path) -> None:

@@ -12,7 +12,6 @@ from scipy.ndimage import maximum_filter
 
 import itbench
 from itbench.discovery.registry import Registry
-from itbench.properties.evaluation import evaluate_properties
 from itbench.report.card import Card
 from itbench.report.differences import compare_rows
 from itbench.report.figures.invariance import plot_tolerance
@@ -65,13 +64,13 @@ def measure_report(directory: Path, model_count: int) -> None:
     report = measure_step(
         "load, merge, select, compare", lambda: itbench.merge_runs(paths, **options)
     )
-    runs, properties = report.view.runs, Registry().properties.entries.values()
+    runs, protocol = report.view.runs, VerdictProtocol.from_registry(Registry())
     card = Card(runs)
     label = f"{len(report.differences)} differences with p-values ({len(card.rows)} rows)"
     measure_step(label, lambda: compare_rows(card))
     measure_step(
         "verdicts and their limits, during the runs",
-        lambda: [evaluate_properties(properties, r.details, r.metadata.models) for r in runs],
+        lambda: [protocol.evaluate_properties(r.details, r.metadata.models) for r in runs],
     )
     measure_step("sensitivity table", lambda: report.sensitivity)
     with apply_style():

@@ -28,7 +28,6 @@ from itbench.results.manifest import (
     ConditionRecord,
     Manifest,
     MetricRecord,
-    PropertyRecord,
     ResponseRecord,
     Settings,
 )
@@ -201,7 +200,6 @@ def _build_manifest(
         if (names := scoring.score_names.get(name)) is not None
         for spec in [entry.spec]
     }
-    properties = options.registry.properties.specs
     metric_errors = {f"metric {name}": error for name, error in scoring.errors.items()}
     return Manifest(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -212,7 +210,6 @@ def _build_manifest(
         notes=[*plan.notes, *context.notes, *options.registry.errors],
         conditions=conditions,
         metrics=metrics,
-        properties={name: PropertyRecord.from_spec(spec) for name, spec in properties.items()},
         models=context.subjects,
         failures=context.failures | plan.plugin_errors | metric_errors,
         responses=responses,

@@ -1,7 +1,10 @@
 """The protocol's version, and the constants that its measurements share."""
 
 PROTOCOL_VERSION = "2"
-"""Incremented by any change that can move a score."""
+"""That of the verdicts: incremented by any change to a built-in criterion, threshold or rule."""
+MEASUREMENT_VERSION = "2"
+"""Incremented by a change that moves scores without changing a condition's digest or a metric's
+version. Scores of one measurement version can be judged by any protocol."""
 
 TRANSFORMS = ("view", "position", "size", "rotation", "contrast", "lighting")
 """Each is also the role of its familiar-object condition."""

@@ -1,10 +1,8 @@
-"""Evaluate properties for every row of the card."""
+"""Evaluate a property for every row of the card."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
-
-import pandas as pd
 
 from itbench.core.criteria import (
     Criterion,
@@ -15,11 +13,9 @@ from itbench.core.criteria import (
     find_weakest,
 )
 from itbench.core.evidence import UNMEASURED, Evidence
-from itbench.core.names import Control, Verdict
 from itbench.core.specs import PropertySpec
-from itbench.core.subject import RowKey, Subject
-from itbench.defaults import BASELINES
-from itbench.discovery.registry import PluginError, RegistryEntry, call_plugin
+from itbench.core.subject import RowKey
+from itbench.defaults import BASELINES, COLOUR_BASELINES
 from itbench.measures.intervals import Estimate
 from itbench.properties.sensitivity import Limit, Move, find_limits
 from itbench.properties.thresholds import apply_margin
@@ -50,39 +46,6 @@ class Evaluation:
     """Why each "property NAME" raised. It is then unmeasured in every row."""
 
 
-def evaluate_properties(
-    entries: Iterable[RegistryEntry[PropertySpec]],
-    details: pd.DataFrame,
-    subjects: Mapping[str, Subject],
-    responded: Collection[tuple[str, str]] = (),
-) -> Evaluation:
-    """Evaluate `entries` on each layer that stands for IT, in the order of `subjects`.
-
-    A model and control in `responded` gets a row even if it has only neural scores.
-    """
-    indices = details.groupby(list(RowKey._fields)).indices
-    evidence = {
-        key: Evidence(details.iloc[indices.get(key, [])], subject, control)
-        for model, subject in subjects.items()
-        for control in Control
-        for layer in subject.it_layers
-        if (key := RowKey(model, layer, control.value)) in indices or (model, control) in responded
-    }
-    evaluation = Evaluation({key: {} for key in evidence})
-    for entry in entries:
-        spec = entry.spec
-        try:
-            with call_plugin(entry):
-                results = evaluate_property(spec, evidence)
-        except PluginError as error:
-            evaluation.errors.update(error.failures)
-            decision = Decision(Verdict.UNMEASURED, note="The property's plugin failed.")
-            results = dict.fromkeys(evidence, PropertyResult(decision))
-        for key, result in results.items():
-            evaluation.results[key][spec.name] = result
-    return evaluation
-
-
 def evaluate_property(
     spec: PropertySpec, evidence: Mapping[RowKey, Evidence]
 ) -> dict[RowKey, PropertyResult]:
@@ -94,9 +57,10 @@ def evaluate_property(
         ]
         for key, row in evidence.items()
     }
-    baselines = [row for key, row in estimates.items() if key.model in BASELINES]
     results = {}
     for key, row in evidence.items():
+        names = (*BASELINES, *COLOUR_BASELINES) if row.subject.colour else BASELINES
+        baselines = [each for other, each in estimates.items() if other.model in names]
         criteria = {
             criterion.name: Criterion(
                 criterion,

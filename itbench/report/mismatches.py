@@ -21,19 +21,19 @@ def describe_run_mismatch(row: Row, baseline: Row) -> str:
 
 
 def describe_protocol_mismatch(first: str, second: str) -> str:
-    return _describe_values("protocol versions", first, second)
+    return describe_values("protocol versions", first, second)
 
 
 def describe_property_mismatch(row: Row, baseline: Row, name: str) -> str:
     versions = (each.run.metadata.properties[name].version for each in (row, baseline))
-    return _describe_values("property versions", *versions)
+    return describe_values("property versions", *versions)
 
 
 def describe_metric_mismatch(row: Row, baseline: Row, name: str) -> str:
     first, second = (each.run.metadata.metrics.get(name) for each in (row, baseline))
     if not (first and second):
         return ""
-    return _describe_values("metric versions", first.version, second.version)
+    return describe_values("metric versions", first.version, second.version)
 
 
 def describe_condition_mismatch(row: Row, baseline: Row, role: str) -> str:
@@ -56,18 +56,18 @@ def describe_record_mismatch(
             "" if first.recordings_digest == second.recordings_digest else "the recordings differ"
         )
     return (
-        _describe_values("data sets", first.source, second.source)
-        or _describe_values("conditions", first.condition, second.condition)
+        describe_values("data sets", first.source, second.source)
+        or describe_values("conditions", first.condition, second.condition)
         or _describe_objects(
             _list_objects(first, first_details), _list_objects(second, second_details)
         )
-        or _describe_values("condition versions", first.version, second.version)
-        or _describe_values("training epochs", first.epochs, second.epochs)
+        or describe_values("condition versions", first.version, second.version)
+        or describe_values("training epochs", first.epochs, second.epochs)
         or "the images or their labels differ"
     )
 
 
-def _describe_values(plural_noun: str, first: object, second: object) -> str:
+def describe_values(plural_noun: str, first: object, second: object) -> str:
     return "" if first == second else f"the {plural_noun} differ ({first} against {second})"
 
 
@@ -80,7 +80,7 @@ def _describe_objects(first: set[str], second: set[str]) -> str:
     if first == second:
         return ""
     if len(first) != len(second):
-        return _describe_values("numbers of objects", len(first), len(second))
+        return describe_values("numbers of objects", len(first), len(second))
     return (
         f"the objects differ ({_abbreviate(first - second)} against {_abbreviate(second - first)})"
     )

@@ -40,10 +40,10 @@ def _describe_mismatch(scores: ReferenceScores, run: StoredRun, name: str) -> st
     """Return None if `run` lacks the condition, and "" if it matches."""
     if name not in run.metadata.conditions:
         return None
-    version = scores.manifest.protocol_version
+    versions = scores.manifest.measurement_version, run.metadata.measurement_version
     return (
-        mismatches.describe_protocol_mismatch(run.metadata.protocol_version, version)
-        or mismatches.describe_protocol_mismatch(PROTOCOL_VERSION, version)
+        mismatches.describe_protocol_mismatch(run.metadata.protocol_version, PROTOCOL_VERSION)
+        or mismatches.describe_values("measurement versions", *versions)
         or mismatches.describe_record_mismatch(
             run.metadata.conditions[name],
             scores.manifest.conditions[name],

@@ -9,10 +9,10 @@ from itbench.core.names import Control
 from itbench.core.subject import Subject
 from itbench.core.tables import read_stored_table
 from itbench.discovery.registry import Registry
-from itbench.properties.evaluation import evaluate_properties
+from itbench.properties.protocol import VerdictProtocol
 from itbench.properties.roles import add_fallback_roles
 from itbench.results import tables
-from itbench.results.manifest import Manifest
+from itbench.results.manifest import Manifest, PropertyRecord
 from itbench.results.neural import NeuralResults
 from itbench.results.stored_run import StoredRun
 
@@ -43,8 +43,12 @@ def evaluate_run(
         add_fallback_roles(subject)
     row_keys = {(record.model, record.control) for record in manifest.responses}
     row_keys |= {(name, Control.NONE) for name in (*added, *neural.neural.model)}
-    entries = registry.properties.entries.values()
-    evaluation = evaluate_properties(entries, details, manifest.models, row_keys)
+    protocol = VerdictProtocol.from_registry(registry)
+    evaluation = protocol.evaluate_properties(details, manifest.models, row_keys)
+    manifest.protocol_version = protocol.version
+    manifest.properties = {
+        e.spec.name: PropertyRecord.from_spec(e.spec) for e in protocol.properties
+    }
     manifest.failures |= evaluation.errors
     return StoredRun(
         directory,

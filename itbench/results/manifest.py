@@ -6,7 +6,7 @@ from itbench.conditions.plan import SourceRecord
 from itbench.core.condition import Condition
 from itbench.core.names import Extent, Probe, Split
 from itbench.core.neural import hash_recordings
-from itbench.core.protocol import PROTOCOL_VERSION
+from itbench.core.protocol import MEASUREMENT_VERSION, PROTOCOL_VERSION
 from itbench.core.signature import Signature
 from itbench.core.specs import CriterionOptions, PropertySpec, Threshold
 from itbench.core.subject import Subject
@@ -128,6 +128,7 @@ class Manifest:
 
     format_version: int = FORMAT_VERSION
     protocol_version: str = PROTOCOL_VERSION
+    measurement_version: str = MEASUREMENT_VERSION
     created: str
     settings: Settings
     seeds: list[int]
@@ -136,7 +137,7 @@ class Manifest:
     notes: list[str]
     conditions: dict[str, ConditionRecord]
     metrics: dict[str, MetricRecord]
-    properties: dict[str, PropertyRecord]
+    properties: dict[str, PropertyRecord] = field(default_factory=dict)
     """In the order of the card's columns."""
     models: dict[str, Subject]
     failures: dict[str, str]

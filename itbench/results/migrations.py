@@ -18,7 +18,8 @@ _FORMAT_1_SERIES = re.compile(r"(views|exemplars)-(\d+)")
 
 
 def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
-    """Add what format 1 did not store: the display text, and each condition's series."""
+    """Add what earlier versions did not store. Format 1 lacks the display text and the series."""
+    manifest = {"measurement_version": manifest["protocol_version"]} | manifest
     if manifest["format_version"] > 1:
         return manifest
     conditions = {}

@@ -14,7 +14,7 @@ from itbench.core.responses import DETAIL_COLUMNS
 from itbench.core.subject import RowKey, Subject
 from itbench.discovery.registry import Registry
 from itbench.metrics.scoring import score_responses
-from itbench.properties.evaluation import evaluate_properties
+from itbench.properties.protocol import VerdictProtocol
 from itbench.properties.roles import add_fallback_roles
 from itbench.responses.storage import label_responses
 
@@ -62,7 +62,9 @@ def evaluate_code(conditions):
             add_fallback_roles(subject)
         baseline = score_code(selected, gabor, "gabor") if gabor else noise.assign(model="gabor")
         details = pd.concat([score_code(selected, code, unit_count=unit_count), noise, baseline])
-        evaluation = evaluate_properties(Registry().properties.entries.values(), details, subjects)
+        evaluation = VerdictProtocol.from_registry(Registry()).evaluate_properties(
+            details, subjects
+        )
         return evaluation.results[RowKey("model", "IT", "none")]
 
     return evaluate_row

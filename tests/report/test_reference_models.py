@@ -7,7 +7,7 @@ import pytest
 
 import itbench
 from itbench.conditions.selection import build_plan
-from itbench.core.protocol import PROTOCOL_VERSION
+from itbench.core.protocol import MEASUREMENT_VERSION
 from itbench.discovery.registry import Registry
 from itbench.report.reference_models import match_conditions
 from itbench.report.rows import RowGroup
@@ -32,7 +32,7 @@ def matching(tmp_path_factory):
 
 def test_shipped_scores_match_the_current_protocol_and_bundled_images(scores):
     manifest, metrics = scores.manifest, Registry().metrics.specs
-    assert manifest.protocol_version == PROTOCOL_VERSION, REGENERATE
+    assert manifest.measurement_version == MEASUREMENT_VERSION, REGENERATE
     assert all(metrics[k].version == m.version for k, m in manifest.metrics.items()), REGENERATE
     shipped = {k: c.hashes[0] for k, c in manifest.conditions.items() if not c.neuron_counts}
     (conditions,) = build_plan(conditions=list(shipped)).conditions

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from itbench.discovery.registry import Registry
-from itbench.properties.evaluation import evaluate_properties
+from itbench.properties.protocol import VerdictProtocol
 from itbench.properties.roles import add_fallback_roles
 from itbench.results.derive_references import derive_references
 from itbench.results.evaluation import load_references
@@ -14,7 +14,7 @@ def criteria():
     subjects, details = load_references()
     for subject in subjects.values():
         add_fallback_roles(subject)
-    evaluation = evaluate_properties(Registry().properties.entries.values(), details, subjects)
+    evaluation = VerdictProtocol.from_registry(Registry()).evaluate_properties(details, subjects)
     table = build_criteria_table(evaluation).drop_duplicates(["model", "criterion"])
     return table[table.status != "unmeasured"].set_index(["model", "criterion"])
 
