@@ -140,17 +140,17 @@ def pretrain_model(
         origin = networks.get_origin(instance) or Origin(config, seed)
         networks.set_origin(instance, origin)  # raises before the training if it cannot be stored
         _, spec = resolve_origin(instance)
-        identity = None
+        identity, is_restorable = None, False
         if isinstance(model, str):
             (checks := run_checks(config)).require_no_faults()
             fingerprint = compute_fingerprint(spec, config.parameters)
             identity = config.compute_state_identity(spec, fingerprint, checks.environment)
+            is_restorable = checks.has_state
             # The checks may have drawn from a global generator that `create` seeds.
             networks.set_origin(instance := config.create_model(seed), origin)
         schedule = plan.create_schedule(spec.pretraining_objects, spec.pretraining_epochs)
-        task = PretrainingTask(
-            schedule, seed, Control.NONE, resolve_traits(spec, instance), identity
-        )
+        traits = resolve_traits(spec, instance)
+        task = PretrainingTask(schedule, seed, Control.NONE, traits, is_restorable, identity)
         networks.set_origin(instance, replace(origin, pretraining=OWN_TRAINING))  # if interrupted
         # This process may have imported the model's code before its last edit.
         task.train_model(instance, ProgressReporter(progress), writes_cache=False)

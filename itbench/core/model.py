@@ -23,6 +23,7 @@ class Model(Protocol):
     saved has `get_state()`, which returns arrays by name, and `set_state(state)`. Any model may
     have `describe_environment()`, which returns strings by name for the manifest, such as its
     device, and the boolean attributes `stochastic` and `colour`, which override its `ModelSpec`.
+    One that caches its responses has `clear_caches()`, which the checks call.
 
     Examples
     --------

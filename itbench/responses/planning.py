@@ -59,7 +59,8 @@ class ModelPlan:
         identity = self.model.config.compute_state_identity(
             self.model.spec, self.model.fingerprint, self.checks.environment
         )
-        return PretrainingTask(self.schedule, task.seed, task.control, self.checks.traits, identity)
+        traits, has_state = self.checks.traits, self.checks.has_state
+        return PretrainingTask(self.schedule, task.seed, task.control, traits, has_state, identity)
 
     def compute_task_keys(self, job: ModelJob) -> dict[ConditionTask, str | None]:
         """Return the cache key of each task's responses."""

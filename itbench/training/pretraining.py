@@ -19,7 +19,6 @@ from itbench.models.state import (
     State,
     decode_arrays,
     encode_arrays,
-    has_state,
     hash_arrays,
     read_state,
     restore_state,
@@ -37,6 +36,8 @@ class PretrainingTask:
     seed: int
     control: Control
     traits: Traits
+    has_state: bool = False
+    """Whether the checks found that its state restores exactly."""
     identity: Any = None
     """Covers the model's code, parameters and environment. None: the state is not cached."""
 
@@ -45,7 +46,7 @@ class PretrainingTask:
     ) -> None:
         """Give an untrained `model` the cached state, or else train it and cache its state."""
         key = None
-        if self.identity is not None and has_state(model):
+        if self.identity is not None and self.has_state:
             inputs = self.schedule.record.digest, self.seed, self.control, self.traits
             key = compute_step_key(PretrainingTask.train_model, self.identity, inputs)
         if (content := Cache().read_entry(key)) is not None:
@@ -74,7 +75,7 @@ class PretrainingTask:
         """
         model = self.create_model(config)
         replicate: Callable[[], Any] = partial(self.create_model, config)
-        if has_state(model):
+        if self.has_state:
             replicate = partial(self._restore_model, config, read_state(model))
         elif self._has_copyable_noise(model):
             replicate = partial(deepcopy, model)

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from itbench.core.registry import load_registry
 from PIL import Image
 from scipy import io
 
+from itbench.discovery.registry import load_registry
 from itbench.responses.recordings.recording import read_recording
 
 pytestmark = pytest.mark.integration

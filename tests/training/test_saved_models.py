@@ -113,7 +113,7 @@ def test_new_condition_restores_the_cached_state(run_models, plugin, count_pretr
 def test_cached_state_depends_on_the_task(learner_class, count_pretrainings):
     schedule = PretrainingPlan().create_schedule(5)
     smooth = PretrainingPlan(itbench.Pretraining(motion="smooth")).create_schedule(5)
-    task = PretrainingTask(schedule, 0, itbench.Control.NONE, Traits(), identity="a")
+    task = PretrainingTask(schedule, 0, itbench.Control.NONE, Traits(), True, "a")
     changes = {"schedule": smooth, "seed": 1, "control": itbench.Control.SHUFFLED, "identity": "b"}
     states = []
     for each in [task, *(replace(task, **{k: v}) for k, v in changes.items())] * 2:
@@ -125,7 +125,7 @@ def test_cached_state_depends_on_the_task(learner_class, count_pretrainings):
 def test_incomplete_cached_state_is_refused(learner_class):
     learner_class.set_state = lambda self, state: None
     schedule = PretrainingPlan().create_schedule(5)
-    task = PretrainingTask(schedule, 0, itbench.Control.NONE, Traits(), identity="a")
+    task = PretrainingTask(schedule, 0, itbench.Control.NONE, Traits(), True, "a")
     task.train_model(learner_class())
     with pytest.raises(itbench.ModelError, match="state omits something"):
         task.train_model(learner_class())
