@@ -13,7 +13,7 @@ import xarray as xr
 from PIL import Image
 from scipy import io
 
-from itbench.core.registry import load_registry
+from itbench.discovery.registry import load_registry
 from itbench.responses.recordings.recording import read_recording
 
 pytestmark = pytest.mark.integration
