@@ -76,7 +76,7 @@ def load_run(folder: str | PathLike[str]) -> Run:
     >>> directory = tempfile.TemporaryDirectory()
     >>> run = itbench.run("pixels", conditions="size", quick=True, jobs=1, out=directory.name)
     >>> load_run(run.folder).manifest["protocol_version"]
-    '2'
+    '3'
     >>> directory.cleanup()
     """
     return Run.from_stored(load_stored_run(folder))

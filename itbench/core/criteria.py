@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import isnan
 
-from itbench.core.names import Basis, Verdict
+from itbench.core.names import Verdict
 from itbench.core.specs import CriterionSpec, Threshold
 from itbench.measures.intervals import Estimate
 
@@ -82,8 +82,6 @@ class Decision:
         A sentence that gives the reason, where the criteria alone do not.
     criteria_apply : bool, optional
         False if the verdict was reached without the criteria, which are then not listed.
-    basis : Basis | None, optional
-        The objects on which it was earned, if the property distinguishes them.
 
     Examples
     --------
@@ -95,7 +93,6 @@ class Decision:
     headline: Criterion | None = None
     note: str = ""
     criteria_apply: bool = True
-    basis: Basis | None = None
 
 
 def combine_all(truths: Iterable[Truth]) -> Truth:

@@ -34,8 +34,6 @@ class Role(StrEnum):
     NOVEL_DECODING = "novel-decoding"
     NOVEL_CODING = "novel-coding"
     NOVEL_FACES = "novel-faces"
-    NOVEL_SCRAMBLE = "novel-scramble"
-    NOVEL_CUPS = "novel-cups"
     REARRANGED = "rearranged"
     CROSSED_CUPS = "crossed-cups"
     FAMILIAR_CODING = "sparseness"
@@ -70,13 +68,6 @@ class Verdict(StrEnum):
     PARTLY = "partly"
     FAILS = "fails"
     UNMEASURED = "unmeasured"
-
-
-class Basis(StrEnum):
-    """The objects on which a verdict of `meets` or `partly` was earned."""
-
-    NOVEL = "novel"
-    FAMILIAR = "familiar"
 
 
 class SubjectKind(StrEnum):

@@ -1,6 +1,6 @@
 """The protocol's version, and the constants that its measurements share."""
 
-PROTOCOL_VERSION = "2"
+PROTOCOL_VERSION = "3"
 """That of the verdicts: incremented by any change to a built-in criterion, threshold or rule."""
 MEASUREMENT_VERSION = "2"
 """Incremented by a change that moves scores without changing a condition's digest or a metric's
@@ -11,6 +11,7 @@ TRANSFORMS = ("view", "position", "size", "rotation", "contrast", "lighting")
 NOVEL_ROLES = {name: f"novel-{name}" for name in TRANSFORMS}
 NOVEL_OBJECT_COUNT = 16
 
+MIN_SUPPORT = 0.8  # of the bootstrap resamples, below which a verdict is marked as uncertain
 POOL_SIZE = 1024  # about a large recording; given all its units, a wider layer wins by chance
 POOL_DRAWS = 5
 CELLS_PER_CLASS = 10  # the paper's pattern associator

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from math import inf
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -170,7 +171,13 @@ class Threshold:
 
     def is_met_by(self, value: float) -> bool:
         """Return whether `value` lies in the range, up to rounding error."""
-        return self.compute_slack(value) >= -_ROUNDING_TOLERANCE
+        return bool(self.find_passes(value))
+
+    def find_passes(self, values: Any) -> Any:
+        """Return `is_met_by` for each element of an array."""
+        low = -inf if self.minimum is None else self.minimum - _ROUNDING_TOLERANCE
+        high = inf if self.maximum is None else self.maximum + _ROUNDING_TOLERANCE
+        return (low <= values) & (values <= high)
 
     def compute_slack(self, value: float) -> float:
         """Return the distance from `value` to the nearest bound: negative outside the range."""
@@ -221,10 +228,10 @@ class CriterionSpec(CriterionOptions):
     scale : float, optional
         The upper end of the axis on which the report draws it.
     needs_margin : bool, optional
-        Whether its threshold rises to exceed the best image control, as an accuracy's must.
+        Has no effect on a verdict. A stored run of protocol 2 has it where a threshold was raised.
     familiar : bool, optional
-        Whether it is measured on objects that a learner was trained on, and so earns only `partly`.
-        It is omitted for a subject that does not learn.
+        Whether it is measured on objects that a learner was trained on. It is then omitted for a
+        subject that does not learn.
 
     Examples
     --------

@@ -1,7 +1,10 @@
 """Evaluate a property for every row of the card."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from math import nan
 from typing import TypeVar
 
 from itbench.core.criteria import (
@@ -13,12 +16,12 @@ from itbench.core.criteria import (
     find_weakest,
 )
 from itbench.core.evidence import UNMEASURED, Evidence
+from itbench.core.names import Verdict
 from itbench.core.specs import PropertySpec
 from itbench.core.subject import RowKey
 from itbench.defaults import BASELINES, COLOUR_BASELINES
 from itbench.measures.intervals import Estimate
-from itbench.properties.sensitivity import Limit, Move, find_limits
-from itbench.properties.thresholds import apply_margin
+from itbench.properties.sensitivity import Limit, Move, compute_support, find_limits
 
 AUDIT_SOURCE = "audit"
 
@@ -31,6 +34,8 @@ class PropertyResult:
     criteria: Sequence[Criterion] = ()
     limits: Mapping[str, Mapping[Move, Limit]] = field(default_factory=dict)
     """By criterion name: how far its threshold can move before the verdict changes."""
+    support: float = 1.0
+    """The share of bootstrap resamples that give the same verdict."""
 
     @property
     def headline(self) -> Estimate:
@@ -66,33 +71,30 @@ def evaluate_property(
                 criterion,
                 row.get_source(criterion.condition) if criterion.condition else AUDIT_SOURCE,
                 estimates[key][index],
-                apply_margin(criterion.threshold, controls * criterion.needs_margin),
-                controls,
+                criterion.threshold,
+                [] if row.subject.recorded else [each[index] for each in baselines],
             )
             for index, criterion in enumerate(spec.criteria)
             if row.subject.learns or not criterion.familiar
-            for controls in [[] if row.subject.recorded else [each[index] for each in baselines]]
         }
         decide = spec.decide or _decide_by_count
         decision = _require_type(decide(criteria, row), Decision, "decide")
-        results[key] = (
-            PropertyResult(decision, [*criteria.values()], _find_row_limits(criteria, decide, row))
-            if decision.criteria_apply
-            else PropertyResult(decision)
-        )
+        results[key] = PropertyResult(decision)
+        if decision.criteria_apply:
+            limits, support = {}, nan
+            # A plugin's rule that raises only for other values keeps its verdict.
+            with suppress(Exception, SystemExit):
+                decide_verdict = partial(_decide_verdict, decide, row)
+                support = compute_support(criteria, decide_verdict)
+                limits = find_limits(criteria, decide_verdict)
+            results[key] = PropertyResult(decision, [*criteria.values()], limits, support)
     return results
 
 
-def _find_row_limits(
-    criteria: Mapping[str, Criterion],
-    decide: Callable[[Mapping[str, Criterion], Evidence], Decision],
-    evidence: Evidence,
-) -> Mapping[str, Mapping[Move, Limit]]:
-    """A rule that raises only for a moved threshold keeps its verdict, and has no limits."""
-    try:
-        return find_limits(criteria, lambda moved: decide(moved, evidence).verdict)
-    except (Exception, SystemExit):
-        return {}
+def _decide_verdict(
+    decide: Callable[..., Decision], evidence: Evidence, criteria: Mapping[str, Criterion]
+) -> Verdict:
+    return decide(criteria, evidence).verdict
 
 
 def _decide_by_count(criteria: Mapping[str, Criterion], evidence: Evidence) -> Decision:

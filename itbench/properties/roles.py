@@ -6,7 +6,6 @@ from itbench.core.subject import Subject
 
 _FIXED_MODEL_FALLBACKS = {novel: name for name, novel in NOVEL_ROLES.items()} | {
     Role.NOVEL_CODING.value: Role.FAMILIAR_CODING.value,
-    Role.NOVEL_CUPS.value: Role.FAMILIAR_CUPS.value,
 }
 # A model must be decoded on noise backgrounds, which a recording cannot be asked to repeat.
 _RECORDING_FALLBACKS = _FIXED_MODEL_FALLBACKS | {

@@ -1,4 +1,4 @@
-"""Find how far a threshold can move before a property's verdict changes."""
+"""How firm a verdict is: under resampling, and when a threshold moves."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -6,10 +6,12 @@ from functools import partial
 from math import inf, isfinite
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from itbench.core.criteria import Criterion
 from itbench.core.names import Verdict
 from itbench.core.specs import Threshold
-from itbench.properties.thresholds import apply_margin
+from itbench.measures.intervals import Estimate
 
 _RESOLUTION = 1e-7
 """Relative to the larger of a value and 1. It exceeds the rounding tolerance of `Threshold`."""
@@ -48,6 +50,36 @@ class Limit(NamedTuple):
     """The verdict just past `value`."""
 
 
+def compute_support(criteria: Mapping[str, Criterion], decide: Decide) -> float:
+    """Return the share of bootstrap resamples for which `decide` gives the same verdict.
+
+    It is called once for each pattern of passes that the resamples have, the image controls' too.
+    """
+    pairs = [(c, estimate) for c in criteria.values() for estimate in (c.estimate, *c.baselines)]
+    if not pairs:
+        return 1.0
+    draws = np.array([estimate.draws for _, estimate in pairs])
+    draws = np.where(np.isnan(draws), draws[:, :1], draws)  # one observation has no resamples
+    passes = [c.threshold.find_passes(row[1:]) for (c, _), row in zip(pairs, draws, strict=True)]
+    patterns = np.packbits(passes, axis=0).T.copy()
+    keys = patterns.view(f"V{patterns.shape[1]}").ravel()
+    _, indices, counts = np.unique(keys, return_index=True, return_counts=True)
+
+    def decide_resample(index: int) -> Verdict:
+        estimates = map(Estimate.from_constant, draws[:, 1 + index])
+        return decide(
+            {
+                name: replace(
+                    c, estimate=next(estimates), baselines=[next(estimates) for _ in c.baselines]
+                )
+                for name, c in criteria.items()
+            }
+        )
+
+    verdict = decide(criteria)
+    return float(np.average([decide_resample(i) == verdict for i in indices], weights=counts))
+
+
 def find_limits(criteria: Mapping[str, Criterion], decide: Decide) -> dict[str, dict[Move, Limit]]:
     """Return the limits of each measured criterion. Criteria with equal thresholds move together.
 
@@ -79,12 +111,7 @@ def _decide_moved(
 ) -> Verdict:
     change: dict[str, Any] = {move.bound: position}
     threshold = replace(group[0].spec.threshold, **change)
-    moved = {
-        c.name: replace(
-            c, threshold=apply_margin(threshold, c.baselines if c.spec.needs_margin else ())
-        )
-        for c in group
-    }
+    moved = {criterion.name: replace(criterion, threshold=threshold) for criterion in group}
     return decide({**criteria, **moved})
 
 

@@ -4,14 +4,11 @@ Few cells are active at once, yet many take part; one cell's rate is informative
 and a few randomly sampled cells decode several times better than one.
 """
 
-from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from itbench.core.criteria import Criterion, Decision, combine_all, combine_any
 from itbench.core.evidence import Evidence
 from itbench.core.names import Role
 from itbench.core.protocol import FEW_CELLS
@@ -19,11 +16,9 @@ from itbench.core.specs import CriterionSpec, PropertySpec, Threshold
 from itbench.discovery.hooks import hookimpl
 from itbench.measures.intervals import UNBOUNDED, Estimate
 from itbench.properties.thresholds import (
-    DECODING,
     OBJECTS_IN_CLUTTER,
     create_accuracy_criterion,
-    decide_verdict,
-    meet_with_margin,
+    decide_by_headline,
 )
 
 ROLE = Role.NOVEL_CODING.value
@@ -58,13 +53,10 @@ _BOUNDS = {
 }
 
 
-def _create_mean_criterion(
-    metric: str, threshold: Threshold, familiar: bool = False, **options: Any
-) -> CriterionSpec:
-    name, role = (f"familiar_{metric}", Role.FAMILIAR_CODING.value) if familiar else (metric, ROLE)
+def _create_mean_criterion(metric: str, threshold: Threshold, **options: Any) -> CriterionSpec:
     bounds = _BOUNDS.get(metric, UNBOUNDED)
-    estimate = partial(Evidence.estimate_mean, condition=role, metric=metric, bounds=bounds)
-    return CriterionSpec(name, role, estimate, threshold, familiar=familiar, **options)
+    estimate = partial(Evidence.estimate_mean, condition=ROLE, metric=metric, bounds=bounds)
+    return CriterionSpec(metric, ROLE, estimate, threshold, **options)
 
 
 def _estimate_gain(evidence: Evidence) -> Estimate:
@@ -75,13 +67,18 @@ def _estimate_gain(evidence: Evidence) -> Estimate:
 
 
 CRITERIA = (
+    _create_mean_criterion(
+        "single_cell_bits",
+        SINGLE_CELL_BITS,
+        description="single-cell information in bits",
+        label="one cell",
+        scale=2,
+    ),
     create_accuracy_criterion(
         "objects_decoded",
         Role.NOVEL_DECODING,
-        "associator_accuracy",
         description="accuracy on novel objects",
         label="decoding",
-        prerequisite=True,
     ),
     OBJECTS_IN_CLUTTER,
     _create_mean_criterion(
@@ -103,18 +100,11 @@ CRITERIA = (
         label="spread",
         scale=20,
     ),
-    _create_mean_criterion(
-        "single_cell_bits",
-        SINGLE_CELL_BITS,
-        description="single-cell information in bits",
-        label="one cell",
-        scale=2,
-    ),
     create_accuracy_criterion(
         "few_cells_accuracy",
         ROLE,
-        "few_cells_accuracy",
         FEW_CELLS_ACCURACY,
+        "few_cells_accuracy",
         description=f"accuracy from {FEW_CELLS} cells",
         label=f"{FEW_CELLS} cells",
     ),
@@ -127,47 +117,7 @@ CRITERIA = (
         label="gain",
         scale=8,
     ),
-    CriterionSpec(
-        "familiar_objects_decoded",
-        Role.FAMILIAR_CODING.value,
-        lambda evidence: evidence.estimate_accuracy(Role.FAMILIAR_CODING, "associator_accuracy"),
-        DECODING,
-        description="trained objects: accuracy",
-        familiar=True,
-    ),
-    _create_mean_criterion(
-        "population_sparseness",
-        POPULATION_SPARSENESS,
-        familiar=True,
-        description="trained objects: population sparseness",
-    ),
-    _create_mean_criterion(
-        "single_cell_bits",
-        SINGLE_CELL_BITS,
-        familiar=True,
-        description="trained objects: single-cell information in bits",
-        scale=2,
-    ),
 )
-
-
-def decide_sparseness(criteria: Mapping[str, Criterion], evidence: Evidence) -> Decision:
-    decoded, _, population, lifetime, spread, informative, few, gain, *familiar = criteria.values()
-    additive = combine_all([few.met, gain.met])
-    novel_partly = combine_all(
-        [
-            meet_with_margin(decoded),
-            *(criterion.met for criterion in (population, lifetime, spread)),
-            combine_any([informative.met, additive]),
-        ]
-    )
-    familiar_partly = bool(familiar) and combine_all(
-        [familiar[0].met, familiar[1].met, meet_with_margin(familiar[2])]
-    )
-    decision = decide_verdict(criteria, evidence, novel_partly, familiar_partly)
-    if few.met is not None and spread.met is None and not evidence.subject.recorded:
-        return replace(decision, note="Sparseness is undefined for signed units.")
-    return decision
 
 
 @hookimpl
@@ -176,13 +126,11 @@ def itbench_properties() -> list[PropertySpec]:
         "sparseness",
         "Is the code sparse and distributed?",
         CRITERIA,
-        decide_sparseness,
-        version=2,
-        rule="Novel objects under combined transforms must be decodable from a code as sparse as "
-        "IT's, in which many cells take part. Meets: so are objects in clutter, single cells are "
-        "informative, and a few "
-        "cells decode several times better than one. Partly: one of those two; or, on trained "
-        "objects, such a code with single cells clearly better than pixels and V1 filters.",
+        decide_by_headline,
+        version=3,
+        rule="The headline is the information in single cells about novel objects. To meet the "
+        "test, those objects must be decodable, in clutter too, from a code as sparse as IT's, in "
+        "which many cells take part. Signed units have no sparseness, so they get at most partly.",
         order=2,
     )
     return [spec]

@@ -2,21 +2,25 @@
 
 from collections.abc import Iterator
 
+from itbench.core.protocol import MIN_SUPPORT
 from itbench.report.card import Card
 from itbench.report.rows import RowGroup
 from itbench.report.text import format_count
 
 MET_AS_RECORDED = "the neurons meet every criterion that their recording can test"
-BORDERLINE = "the 95% interval of some criterion spans its threshold"
+BORDERLINE = f"uncertain, since under {MIN_SUPPORT:.0%} of bootstrap resamples give this verdict"
+OLD_BORDERLINE = "before protocol 3, the 95% interval of some criterion spans its threshold"
 FAMILIAR_ONLY = "earned only on objects that the model was trained on"
-PARTIAL = "Beside an unmeasured verdict, a value covers only the criteria that were run."
-DECIDING = "Each value is that of the criterion that decided the verdict, named with its threshold."
+PARTIAL = "An unmeasured verdict with a value lacks other criteria, or its images were too easy."
+DECIDING = (
+    "Below each value is its criterion and threshold or, for partly, what limits the verdict."
+)
 NORMALISED = "Accuracies are normalised: 0 is chance and 1 is perfect."
 REFERENCE_MODELS = "Reference models have one seed."
 SENSITIVITY = (
     "How far each threshold can move before the verdict of a model on this card changes, and that "
     "of a control or reference if it changes sooner. A property's criteria with one threshold move "
-    "together; other thresholds, and the margin over the image controls, stay fixed."
+    "together; other thresholds stay fixed."
 )
 PLUGIN_SCORES = (
     "Means over seeds and objects, with 95% bootstrap intervals. "
@@ -33,6 +37,12 @@ def describe_differences(test_count: int) -> str:
     )
 
 
+def describe_borderline(card: Card) -> str:
+    """Return what the mark of uncertainty means on this card; "" if no verdict has it."""
+    cells = (cell for cell in card.cells if cell.borderline)
+    return "; ".join({OLD_BORDERLINE if c.support is None else BORDERLINE: None for c in cells})
+
+
 def iter_legend(card: Card, borderline_mark: str) -> Iterator[str]:
     """Yield the meaning of each mark that `Cell.format_verdict` produces for this card."""
     if card.pretraining_note:
@@ -45,5 +55,5 @@ def iter_legend(card: Card, borderline_mark: str) -> Iterator[str]:
         yield f"*: {FAMILIAR_ONLY}."
     if any(cell.met_as_recorded for cell in card.cells):
         yield f"(met): {MET_AS_RECORDED}."
-    if any(cell.borderline for cell in card.cells):
-        yield f"{borderline_mark}: {BORDERLINE}."
+    if text := describe_borderline(card):
+        yield f"{borderline_mark}: {text}."

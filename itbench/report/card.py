@@ -155,7 +155,7 @@ class Card:
             yield CardWarning("Different images", detail, is_on_figures=True)
         if quick := [tag for tag, m in manifests.items() if m.settings.extent == Extent.QUICK]:
             tags = f" ({', '.join(quick)})" if any(quick) else ""
-            detail = f"A preliminary result{tags}, without the controls of learning."
+            detail = f"Provisional verdicts{tags}, without the controls of learning."
             yield CardWarning("Quick run", detail, is_on_figures=True)
         if tuned := [t for t, m in manifests.items() if m.settings.split == Split.CALIBRATION]:
             tags = f" ({', '.join(tuned)})" if any(tuned) else ""

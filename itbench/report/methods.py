@@ -7,7 +7,6 @@ from itbench.core import protocol
 from itbench.core.hashing import compute_digest
 from itbench.core.names import Control, Extent, SubjectKind
 from itbench.measures.intervals import RESAMPLES
-from itbench.properties.thresholds import MARGIN, MAX_BASELINE
 from itbench.report.card import Card
 from itbench.report.reasons import abbreviate_descriptions
 from itbench.report.signatures import PRIOR_WORK, get_citation, list_signatures
@@ -155,8 +154,8 @@ def _iter_procedure_sentences(run: StoredRun) -> Iterator[str]:
             "training images only, and all scores come from held-out images. Accuracies are "
             "normalised so that chance is 0, and information is given less its mean over "
             f"{protocol.PERMUTATIONS} label permutations. Intervals hold 95% of {RESAMPLES:,} "
-            "bootstrap resamples of seeds and objects. An accuracy must also exceed the best "
-            f"image control by {MARGIN.minimum}, wherever that control is below {MAX_BASELINE}."
+            "bootstrap resamples of seeds and objects. A verdict is marked as uncertain if under "
+            f"{protocol.MIN_SUPPORT:.0%} of them give it."
         )
     if note := Card([run]).pretraining_note:
         yield f"Learners were pretrained once for each seed, and then frozen. {note}"

@@ -23,7 +23,7 @@ def describe_verdict(cell: Cell) -> str:
         return f"Falls short on {values}, so no other criterion applies. {cell.note}".strip()
     if failed:
         clauses = [f"falls short on {_describe_values(failed)}"]
-        if met and not cell.note:
+        if met and (cell.limiting_criterion or not cell.note):
             clauses.append(f"it meets the rest{' of those measured' if missing else ''}")
     elif len(met) == 1:
         clauses = [f"meets the one criterion measured, {_describe_values(met)}"]
@@ -34,11 +34,14 @@ def describe_verdict(cell: Cell) -> str:
         cause = "the recording has no data for" if cell.recorded else "there is no value for"
         names = abbreviate_descriptions((c.name, c.record.description) for c in missing)
         clauses.append(f"{cause} {join_names(names)}")
-    return f"{capitalise_text('; '.join(clauses))}. {cell.note}".strip()
+    note = "" if cell.note.startswith("Limited by ") else cell.note  # the clauses name them
+    return f"{capitalise_text('; '.join(clauses))}. {note}".strip()
 
 
 def summarise_verdict(cell: Cell) -> str:
     """Return the deciding criterion and its threshold, or else a short note, for the card."""
+    if limiting := cell.limiting_criterion:
+        return f"limited by {limiting.record.label}"
     if cell.headline:
         return f"{cell.headline.record.label}: needs {cell.headline.threshold_text}"
     is_shown = 0 < len(cell.note) < _MAX_HINT_LENGTH and not cell.recorded

@@ -10,7 +10,8 @@ from typing import Any
 import pandas as pd
 
 from itbench.core.evidence import Evidence
-from itbench.core.names import Basis, Control, SubjectKind, Verdict
+from itbench.core.names import Control, SubjectKind, Verdict
+from itbench.core.protocol import MIN_SUPPORT
 from itbench.core.specs import Threshold
 from itbench.core.subject import RowKey, Subject
 from itbench.measures.intervals import Estimate
@@ -106,7 +107,9 @@ class Cell:
     note: str = ""
     recorded: bool = False
     familiar_only: bool = False
-    """Whether `partly` was earned only on trained objects."""
+    """Whether `partly` was earned only on trained objects, as protocol 2 allowed."""
+    support: float | None = None
+    """The share of resamples that give this verdict; None before protocol 3."""
 
     def select_criteria(self, status: Verdict) -> list[CriterionView]:
         """Return the criteria for `meets` that have this status."""
@@ -119,7 +122,9 @@ class Cell:
 
     @cached_property
     def borderline(self) -> bool:
-        """Whether an interval spans a threshold. For `fails`, only failed criteria count."""
+        """Whether it is uncertain. Before protocol 3: whether an interval spans a threshold."""
+        if self.support is not None:
+            return self.support < MIN_SUPPORT
         relevant = [criterion for criterion in self.criteria if not criterion.record.familiar]
         if self.verdict == Verdict.FAILS:
             relevant = self.failed_prerequisites or self.select_criteria(Verdict.FAILS)
@@ -127,8 +132,16 @@ class Cell:
         return is_decided and any(criterion.borderline for criterion in relevant)
 
     @property
+    def limiting_criterion(self) -> CriterionView | None:
+        """For `partly` with a headline that is met: the first criterion that is not."""
+        if self.verdict != Verdict.PARTLY or not self.headline:
+            return None
+        others = self.select_criteria(Verdict.FAILS) + self.select_criteria(Verdict.UNMEASURED)
+        return others[0] if others and self.headline.status == Verdict.MEETS else None
+
+    @property
     def partial(self) -> bool:
-        """Whether it shows a value that the unmeasured criteria could make worse."""
+        """Whether it shows a value without a verdict."""
         return self.verdict == Verdict.UNMEASURED and not self.recorded and not isnan(self.value)
 
     @property
@@ -269,7 +282,8 @@ def iter_rows(run: StoredRun, properties: Sequence[str], tag: str = "") -> Itera
             next((view for view in views if view.name == stored["criterion"]), None),
             stored["note"],
             run.metadata.models[key.model].recorded,
-            stored["basis"] == Basis.FAMILIAR,
+            stored["basis"] == "familiar",
+            stored.get("support"),
         )
     absent = Cell(Verdict.UNMEASURED, note="This run does not include the property.")
     detail_indices = run.details.groupby(list(RowKey._fields)).indices

@@ -172,7 +172,7 @@ def _join_cells(cells: Sequence[Text], widths: Sequence[int]) -> Text:
 
 
 def _format_cells(cells: Mapping[Row, Cell]) -> dict[Row, Text]:
-    """Return one column of the card, with the deciding criterion below each verdict."""
+    """Return one column of the card, with a criterion below each verdict."""
     parts = {
         row: (cell.format_verdict("--", "?"), format_number(cell.value))
         for row, cell in cells.items()
@@ -191,6 +191,8 @@ def _format_cells(cells: Mapping[Row, Cell]) -> dict[Row, Text]:
 def _format_headline(cell: Cell) -> str:
     """Return a second line, in ASCII, which any encoding of a pipe can represent."""
     summary = f"\n{cell.headline.summary}" if cell.headline else ""
+    if limiting := cell.limiting_criterion:
+        summary = f"\nbut {truncate_text(limiting.record.label, 10)}"
     return summary.replace("≥", ">=").replace("≤", "<=")
 
 

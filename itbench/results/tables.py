@@ -20,7 +20,7 @@ _UNKNOWN_LIMIT = Limit(np.nan)
 
 
 def build_card_table(evaluation: Evaluation) -> pd.DataFrame:
-    """Return a row for each verdict. `criterion` is the one that decided it."""
+    """Return a row for each verdict. `criterion` is its headline. Only protocol 2 had a `basis`."""
     rows = []
     for key, results in evaluation.results.items():
         for name, result in results.items():
@@ -28,10 +28,12 @@ def build_card_table(evaluation: Evaluation) -> pd.DataFrame:
             headline = decision.headline
             criterion = (headline.name, _get_bound(headline)) if headline else ("", np.nan)
             values = _unpack_estimate(result.headline)
-            reasons = *criterion, str(decision.basis or ""), decision.note
+            reasons = *criterion, "", decision.note, result.support
             rows.append([*key, name, str(decision.verdict), *values, *reasons])
     columns = [*RowKey._fields, "property", "verdict", *_ESTIMATE_COLUMNS]
-    return pd.DataFrame(rows, columns=[*columns, "criterion", "threshold", "basis", "note"])
+    return pd.DataFrame(
+        rows, columns=[*columns, "criterion", "threshold", "basis", "note", "support"]
+    )
 
 
 def build_criteria_table(evaluation: Evaluation) -> pd.DataFrame:
@@ -55,8 +57,8 @@ def build_criteria_table(evaluation: Evaluation) -> pd.DataFrame:
 
 
 def parse_limit_columns(table: pd.DataFrame) -> pd.DataFrame:
-    """Convert from text to numbers the limits that a stored table has, if any."""
-    names = [move.limit_column for move in MOVES if move.limit_column in table]
+    """Convert from text to numbers the limits and support that a stored table has, if any."""
+    names = [name for name in ("support", *(move.limit_column for move in MOVES)) if name in table]
     return table.assign(**{name: [float(x or "nan") for x in table[name]] for name in names})
 
 

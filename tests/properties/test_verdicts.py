@@ -5,20 +5,27 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from itbench.conditions.selection import build_plan
-from itbench.core.criteria import derive_verdict
+from itbench.core.criteria import Criterion, derive_verdict
+from itbench.core.evidence import Evidence
 from itbench.core.hashing import create_rng
 from itbench.core.names import SubjectKind
 from itbench.core.responses import DETAIL_COLUMNS
 from itbench.core.subject import RowKey, Subject
 from itbench.discovery.registry import Registry
+from itbench.measures.intervals import RESAMPLES, Estimate
 from itbench.metrics.scoring import score_responses
 from itbench.properties.protocol import VerdictProtocol
 from itbench.properties.roles import add_fallback_roles
+from itbench.properties.sensitivity import compute_support
+from itbench.properties.thresholds import decide_by_headline
 from itbench.responses.storage import label_responses
 
 PROPERTIES = ("invariance", "sparseness", "configuration", "identity")
+HEADLINES = ["combined", "single_cell_bits", "arrangement", "faces"]
 ALL_MET = dict.fromkeys(PROPERTIES, "meets")
 SLOW_METRICS = {"classifiers", "paper_procedure"}
 
@@ -82,13 +89,12 @@ def generate_tuned_rates(keys, unit_count, rng, drive=1.0):
     return signal + 0.08 * rng.random(signal.shape)
 
 
-def is_intact(table):
-    return ~table.probe.isin(["scrambled", "scrambled-train", "parts"])
-
-
 def generate_ideal_code(condition, unit_count, rng):
     table = condition.table
-    return generate_tuned_rates(table.object, unit_count, rng, is_intact(table))
+    is_rearranged = "rearranged" in condition.roles
+    return generate_tuned_rates(
+        table.arrangement if is_rearranged else table.object, unit_count, rng
+    )
 
 
 def generate_dense_noise(condition, unit_count, rng):
@@ -128,21 +134,7 @@ def generate_view_tuned_code(condition, unit_count, rng):
 
 
 def generate_bag_of_features(condition, unit_count, rng):
-    table = condition.table
-    drive = np.where(table.probe == "parts", 0.25, 1)
-    return generate_tuned_rates(table.object, unit_count, rng, drive)
-
-
-def generate_template_code(condition, unit_count, rng):
-    table = condition.table
-    drive = is_intact(table) & (table.probe != "shifted")
-    return generate_tuned_rates(table.object, unit_count, rng, drive)
-
-
-def generate_quadrant_code(condition, unit_count, rng):
-    table = condition.table
-    drive = is_intact(table) | (table.get("part", -1) == 2)
-    return generate_tuned_rates(table.object, unit_count, rng, drive)
+    return generate_tuned_rates(condition.table.object, unit_count, rng)
 
 
 def generate_category_code(condition, unit_count, rng):
@@ -152,9 +144,8 @@ def generate_category_code(condition, unit_count, rng):
 
 
 def generate_lettering_code(condition, unit_count, rng):
-    table = condition.table
-    if "pair" in table:
-        return generate_tuned_rates(table.object + table.lettered.astype(str), unit_count, rng)
+    if "crossed-cups" in condition.roles:
+        return generate_tuned_rates(condition.table.lettering, unit_count, rng)
     return generate_ideal_code(condition, unit_count, rng)
 
 
@@ -186,63 +177,78 @@ def test_uninformative_code_fails_every_property(evaluate_code, code, unit_count
 def test_ideal_code_meets_every_property(evaluate_code, unit_count):
     results = evaluate_code(generate_ideal_code, unit_count)
     assert get_verdicts(results) == ALL_MET
-    assert {results[name].decision.basis for name in PROPERTIES} == {"novel"}
+    assert [results[name].support for name in PROPERTIES] == pytest.approx([1] * 4, abs=0.01)
 
 
 @pytest.mark.parametrize(
     ("code", "changes", "criterion"),
     [
-        (generate_dense_code, {"sparseness": "fails"}, "population_sparseness"),
-        (generate_overly_sparse_code, {"sparseness": "fails"}, "population_sparseness"),
+        (generate_dense_code, {"sparseness": "partly"}, "population_sparseness"),
+        (generate_overly_sparse_code, {"sparseness": "partly"}, "population_sparseness"),
         (generate_view_tuned_code, {"invariance": "partly"}, "view"),
-        (generate_bag_of_features, {"configuration": "partly"}, "scrambled_drop"),
-        (generate_quadrant_code, {"configuration": "partly"}, "parts_drop"),
-        (generate_template_code, {"configuration": "fails"}, "shifted"),
-        (generate_category_code, {"configuration": "fails", "identity": "fails"}, "faces_decoded"),
-        (generate_lettering_code, {"identity": "partly"}, "cups_from"),
+        (generate_bag_of_features, {"configuration": "fails"}, ""),
+        (generate_category_code, {"configuration": "fails", "identity": "fails"}, ""),
+        (generate_lettering_code, {"identity": "partly"}, "cups"),
         (generate_segmenting_code, dict.fromkeys(PROPERTIES, "partly"), "objects_in_clutter"),
     ],
 )
 def test_removing_a_property_changes_its_verdict(evaluate_code, code, changes, criterion):
     results = evaluate_code(code)
     assert get_verdicts(results) == ALL_MET | changes
-    assert criterion in results[next(iter(changes))].decision.headline.name
+    note = results[next(iter(changes))].decision.note
+    assert criterion in note and bool(criterion) == bool(note)
+    assert [results[name].decision.headline.name for name in PROPERTIES] == HEADLINES
 
 
-def test_trained_objects_earn_only_partly(evaluate_code):
+def test_trained_objects_earn_no_verdict(evaluate_code):
     results = evaluate_code(generate_familiar_code, learns=True)
-    assert get_verdicts(results) == dict.fromkeys(PROPERTIES, "partly")
-    assert {results[name].decision.basis for name in PROPERTIES} == {"familiar"}
-
-
-def test_partly_requires_the_margin(evaluate_code):
-    results = evaluate_code(generate_familiar_code, gabor=generate_familiar_code, learns=True)
     assert get_verdicts(results) == dict.fromkeys(PROPERTIES, "fails")
 
 
-@pytest.mark.parametrize(("noise", "is_raised"), [(1.0, True), (0, False)])
-def test_threshold_exceeds_a_control_below_the_limit(evaluate_code, noise, is_raised):
-    def generate_noisy_code(condition, unit_count, rng):
-        rates = generate_ideal_code(condition, unit_count, rng)
-        return rates + noise * rng.standard_normal(rates.shape)
-
-    results = evaluate_code(generate_ideal_code, gabor=generate_noisy_code, names=["combined"])
-    (criterion,) = (c for c in results["invariance"].criteria if c.name == "combined")
-    control = criterion.baselines[1].value
-    assert (0.15 < control < 0.7) == is_raised
-    assert criterion.threshold.minimum == pytest.approx(control + 0.15 if is_raised else 0.3)
-
-
-def test_unmeasured_criteria_never_give_meets(evaluate_code):
-    results = evaluate_code(generate_ideal_code, names=["views-9", "scramble", "jittered"])
+def test_images_that_a_control_passes_are_too_easy(evaluate_code):
+    results = evaluate_code(generate_ideal_code, gabor=generate_ideal_code)
     assert get_verdicts(results) == dict.fromkeys(PROPERTIES, "unmeasured")
+    assert all("too easy" in results[name].decision.note for name in PROPERTIES)
+
+
+def test_thresholds_are_fixed():
+    criteria = [c for name in PROPERTIES for c in Registry().properties.specs[name].criteria]
+    transforms = ["view", "position", "size", "rotation", "contrast", "lighting"]
+    assert {c.name: c.threshold.minimum for c in criteria} == {
+        **dict.fromkeys([*transforms, "objects_decoded", "faces", "cups"], 0.5),
+        **dict.fromkeys(["combined", "objects_in_clutter", "faces_in_clutter"], 0.3),
+        **dict.fromkeys(["single_cell_bits", "arrangement"], 0.4),
+        **{"population_sparseness": 0.15, "lifetime_sparseness": None, "activity_spread": 10},
+        **{"few_cells_accuracy": 0.1, "few_cells_gain": 4},
+    }
+
+
+def test_criteria_that_were_not_run_never_give_meets(evaluate_code):
+    results = evaluate_code(generate_ideal_code, names=["combined", "novel-faces"])
+    assert get_verdicts(results) == dict.fromkeys(PROPERTIES, "unmeasured")
+    assert results["invariance"].headline.value > 0.9
     assert [derive_verdict(None, True), derive_verdict(False, None)] == ["unmeasured"] * 2
 
 
-def test_sparseness_is_unmeasured_for_signed_units(evaluate_code):
+def test_signed_units_get_partly_on_sparseness(evaluate_code):
     results = evaluate_code(lambda *arguments: generate_ideal_code(*arguments) - 0.5)
-    decision = results["sparseness"].decision
-    assert (decision.verdict, "signed" in decision.note) == ("unmeasured", True)
+    assert get_verdicts(results) == ALL_MET | {"sparseness": "partly"}
+    assert "population_sparseness (undefined)" in results["sparseness"].decision.note
+
+
+@given(st.lists(st.floats(0, 1), min_size=4, max_size=4), st.integers(0, 100))
+def test_support_equals_a_decision_for_each_resample(values, seed):
+    specs, rng = Registry().properties.specs["identity"].criteria, np.random.default_rng(seed)
+    draws = np.array(values)[:, None] + rng.normal(0, 0.1, (4, 1 + RESAMPLES))
+    criteria = {
+        spec.name: Criterion(spec, "", Estimate(row), spec.threshold, [Estimate(draws[3])])
+        for spec, row in zip(specs, draws, strict=False)
+    }
+    evidence = Evidence(pd.DataFrame(columns=DETAIL_COLUMNS), Subject("", "model", {}, []))
+    faces, clutter, cups, control = draws >= np.array([0.5, 0.3, 0.5, 0.5])[:, None]
+    verdicts = np.select([~faces, control, clutter & cups], ["fails", "easy", "meets"], "partly")
+    support = compute_support(criteria, lambda moved: decide_by_headline(moved, evidence).verdict)
+    assert support == pytest.approx(np.mean(verdicts[1:] == verdicts[0]))
 
 
 def test_noise_passes_the_paper_procedure_but_has_no_information(views):

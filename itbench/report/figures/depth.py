@@ -74,15 +74,14 @@ def _estimate_criteria(evidence: Evidence) -> Scores:
         ScoreKey(name, criterion.name): convert_to_point(estimate)
         for name, criteria in _PROFILE_CRITERIA.items()
         for criterion in criteria
-        if (evidence.subject.learns or not criterion.familiar)
-        and not isnan((estimate := criterion.estimate(evidence)).value)
+        if not isnan((estimate := criterion.estimate(evidence)).value)
     }
 
 
 def _estimate_view_accuracy(evidence: Evidence) -> Scores:
     """Return the score across views that every layer has, where it is not already a criterion."""
     subject, condition = evidence.subject, evidence.resolve_condition("view")
-    is_criterion = subject.learns or condition == evidence.resolve_condition(NOVEL_ROLES["view"])
+    is_criterion = condition == evidence.resolve_condition(NOVEL_ROLES["view"])
     estimate = evidence.estimate_accuracy(condition, "one_view_accuracy")
     if is_criterion or len(subject.it_layers) == len(subject.layers) or isnan(estimate.value):
         return {}

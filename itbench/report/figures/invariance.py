@@ -9,10 +9,31 @@ from itbench.core.specs import FigureSpec
 from itbench.discovery.hooks import hookimpl
 from itbench.report.card import Card
 from itbench.report.plotting import curves
-from itbench.report.plotting.intervals import INTERVAL_NOTE, plot_criteria
+from itbench.report.plotting.intervals import (
+    INTERVAL_NOTE,
+    IntervalLine,
+    convert_to_point,
+    plot_criteria,
+    plot_intervals,
+    set_unit_range,
+)
 
 _LABEL = "one-view accuracy (normalised)"
-_TITLES = {name: name for name in (*TRANSFORMS, "combined")} | {"objects_in_clutter": "clutter"}
+_TITLES = {name: name for name in ("combined", *TRANSFORMS)} | {"objects_in_clutter": "clutter"}
+
+
+def plot_trained_objects(card: Card) -> Figure | None:
+    rows = [row for row in card.rows if row.subject.learns]
+    names = [name for name in TRANSFORMS if any(row.evidence.get_source(name) for row in rows)]
+    lines = []
+    for row in rows:
+        estimates = (row.evidence.estimate_accuracy(name, "one_view_accuracy") for name in names)
+        lines.append(IntervalLine(row.name, row, list(map(convert_to_point, estimates))))
+    if not (plot := plot_intervals(card, lines, names, _LABEL)):
+        return None
+    for axes in plot.panels:
+        set_unit_range(axes)
+    return plot.figure
 
 
 def plot_tolerance(card: Card) -> Figure | None:
@@ -48,8 +69,8 @@ def itbench_figures() -> list[FigureSpec]:
             "familiar",
             "invariance",
             "The paper's design: a fresh network is trained on the test objects for each "
-            f"transform. It can earn only 'partly'. {INTERVAL_NOTE}",
-            partial(plot_criteria, {f"familiar_{name}": name for name in TRANSFORMS}, _LABEL),
+            f"transform. It decides no verdict. {INTERVAL_NOTE}",
+            plot_trained_objects,
             title="Trained objects",
             conditions=TRANSFORMS,
             order=11,

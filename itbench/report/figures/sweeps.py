@@ -26,11 +26,9 @@ _PANEL_LABELS = {
     "size": ("invariance: size", "one-view accuracy"),
     "rotation": ("invariance: rotation", "one-view accuracy"),
     "combined": ("invariance: combined", "one-view accuracy"),
-    "familiar_view": ("trained objects: view", "one-view accuracy"),
     "population_sparseness": ("sparseness: population", "sparseness a"),
     "single_cell_bits": ("sparseness: single cells", "bits"),
-    "scrambled_drop": ("configuration: scrambled", "further loss of preference"),
-    "parts_drop": ("configuration: parts", "further loss of preference"),
+    "arrangement": ("configuration: arrangement", "accuracy"),
     "faces": ("identity: faces", "accuracy"),
 }
 _MAX_TICK_LABELS_WIDTH = 1.7
