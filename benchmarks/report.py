@@ -12,6 +12,7 @@ from scipy.ndimage import maximum_filter
 
 import itbench
 from itbench.discovery.registry import Registry
+from itbench.properties.protocol import VerdictProtocol
 from itbench.report.card import Card
 from itbench.report.differences import compare_rows
 from itbench.report.figures.invariance import plot_tolerance
