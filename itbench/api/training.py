@@ -302,7 +302,8 @@ def _require_state(model: Any, label: str) -> None:
     if not has_state(model):
         raise InputError(
             f"{label} cannot be saved: it needs get_state(), which returns a dict of arrays by "
-            "name, and set_state(state)."
+            "name, and set_state(state). In a torch module's class, write "
+            "get_state, set_state = itbench_torch.get_state, itbench_torch.set_state."
         )
 
 

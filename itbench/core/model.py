@@ -120,7 +120,8 @@ class Synapses:
     weights : NDArray[np.floating[Any]]
         (neuron, synapse).
     origins : NDArray[np.integer[Any]] | None, optional
-        (neuron, synapse): each synapse's unit in `source`. None: every unit, in order.
+        (neuron, synapse): each synapse's unit in `source`, or -1 for zero padding.
+        None: every unit, in order.
     source_rates : Callable[[xr.DataArray], NDArray[Any]] | None, optional
         For a source that `respond` does not return: images -> (presentation, unit).
 

@@ -153,7 +153,7 @@ class Hebbian(itbench_torch.Learner):
 
 
 @pytest.mark.integration
-@pytest.mark.parametrize("padding", [0])
+@pytest.mark.parametrize("padding", [0, 1])
 def test_hebbian_convolutions_pass_the_audit(padding):
     images = np.random.default_rng(0).integers(0, 256, (16, 16, 16), np.uint8)
     audit = audit_synapses(lambda: Hebbian(padding=padding), images)

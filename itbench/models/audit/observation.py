@@ -144,8 +144,9 @@ class _LayerObserver:
         )
 
     def _gather_inputs(self, snapshot: ModelSnapshot) -> FloatArray:
-        """Return (neuron, image, synapse) inputs."""
-        return snapshot.sources[self._name].take(self._origins, axis=1).swapaxes(0, 1)
+        """Return (neuron, image, synapse) inputs. The origin -1 is zero padding."""
+        padded = np.pad(snapshot.sources[self._name], ((0, 0), (0, 1)))
+        return padded.take(self._origins, axis=1).swapaxes(0, 1)
 
 
 def _measure_rule(
