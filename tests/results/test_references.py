@@ -30,7 +30,7 @@ def test_shipped_scores_match_the_recordings(shared):
 
 @pytest.mark.parametrize(
     ("model", "criterion_count"),
-    [("it-zhang-desimone", 8), ("it-freiwald-tsao", 10), ("it-majaj-hong", 6)],
+    [("it-zhang-desimone", 8), ("it-freiwald-tsao", 9), ("it-majaj-hong", 6)],
 )
 def test_recorded_it_meets_every_testable_criterion(criteria, model, criterion_count):
     assert criteria.status[model].tolist() == ["meets"] * criterion_count
