@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from importlib import import_module
 from itertools import chain
 from typing import Any
 
 import pandas as pd
 import xarray as xr
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from itbench.conditions.object_selection import AnyPath, ObjectsArgument
 from itbench.conditions.selection import SuitesArgument, build_plan
@@ -16,6 +17,7 @@ from itbench.core.condition import Condition
 from itbench.core.evidence import Evidence
 from itbench.core.model import ModelSpec
 from itbench.core.names import Split, SubjectKind
+from itbench.core.responses import CRITERIA_ONLY
 from itbench.core.subject import Subject
 from itbench.discovery.registry import PluginPaths, load_registry
 from itbench.errors import InputError, ModelError, create_unknown_name_error, format_failures
@@ -86,6 +88,9 @@ class Evaluator:
         )
         if self._plan.plugin_errors:
             raise ModelError(format_failures(self._plan.plugin_errors))
+        self._is_builtin = all(e.builtin for e in self._registry.properties.entries.values())
+        import_module("scipy.linalg")  # its BLAS must be loaded before the libraries are scanned
+        self._thread_pools = ThreadpoolController()
 
     def score_model(self, model: Any, layer: str | None = None) -> dict[str, float]:
         """Return the criteria that the conditions measure, for the model as it is now.
@@ -124,7 +129,7 @@ class Evaluator:
             with origin.isolate_imports():
                 responses = self._collect_responses(model, spec, condition, layer)
             subject.roles |= dict.fromkeys(condition.roles, condition.name)
-            with threadpool_limits(1):  # a run's rounding
+            with self._thread_pools.limit(limits=1):  # a run's rounding
                 for row in self._iter_score_rows(responses, condition):
                     if not condition.recordings:
                         rows.append(row)
@@ -155,10 +160,14 @@ class Evaluator:
         for batch in chain([first_batch], outputs):
             accumulator.add_batch(*batch)
         rates = accumulator.get_means(distinct.get_indexer(stimulus_ids)).layers
-        return label_responses(rates, condition.table, task.describe_responses(spec.name, [layer]))
+        description = task.describe_responses(spec.name, [layer]) | {
+            CRITERIA_ONLY: self._is_builtin
+        }
+        return label_responses(rates, condition.table, description)
 
     def _iter_score_rows(self, responses: xr.DataArray, condition: Condition) -> Iterator[Any]:
         entries = resolve_metrics(self._registry, condition.name, condition.options.metrics)
+        entries = [e for e in entries if not (self._is_builtin and e.spec.signature)]
         for file in dict.fromkeys(entry.file for entry in entries):
             specs = [entry.spec for entry in entries if entry.file == file]
             with file.isolate_imports() if file else nullcontext():

@@ -29,9 +29,7 @@ def as_images(pixels: NDArray[Any]) -> xr.DataArray:
     >>> as_images(np.full((1, 256, 256), 255, np.uint8)).max().item()
     1.0
     """
-    values = pixels.astype(np.float32)
-    if pixels.dtype == np.uint8:
-        values /= 255
+    values = np.divide(pixels, 255 if pixels.dtype == np.uint8 else 1, dtype=np.float32)
     return xr.DataArray(values, dims=("presentation", "y", "x", "channel")[: max(3, values.ndim)])
 
 

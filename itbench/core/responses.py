@@ -32,6 +32,8 @@ SCORE_KEYS = [
 DETAIL_COLUMNS = [*SCORE_KEYS, "object", "x", "value"]
 """A row has an object if the score has a value for each, and an x if it is part of a curve."""
 RECORDING_SUITE = "recording"
+CRITERIA_ONLY = "criteria_only"
+"""Set in a description if a metric may omit the scores that no built-in criterion reads."""
 
 
 class Score(NamedTuple):

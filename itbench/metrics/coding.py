@@ -6,7 +6,7 @@ import numpy as np
 
 from itbench.core.names import Probe
 from itbench.core.protocol import CELL_COUNTS, CELL_DRAWS, FEW_CELLS, PERMUTATIONS, RATE_BINS
-from itbench.core.responses import Responses, Score
+from itbench.core.responses import CRITERIA_ONLY, Responses, Score
 from itbench.core.specs import MetricSpec
 from itbench.discovery.hooks import hookimpl
 from itbench.measures import information, readouts, sparseness
@@ -56,17 +56,22 @@ def score_single_cells(responses: Responses) -> Iterator[Score]:
 
 def score_multiple_cells(responses: Responses) -> Iterator[Score]:
     """Accuracy and information from n cells taken at random from the pool."""
-    test, few = responses.get_indices(Probe.HELD_OUT), CELL_COUNTS.index(FEW_CELLS)
-    labels = _permute_test_labels(responses)
-    one_cell = np.mean([*_iter_one_cell_scores(responses, test, labels)], axis=0)
-    several_cells = np.mean([*_iter_cell_draw_scores(responses, test, labels)], axis=0)
-    accuracies, bits = np.concatenate([one_cell[:, None], several_cells], axis=1)
-    yield from _iter_curve_scores("accuracy_by_cells", accuracies)
+    test, labels = responses.get_indices(Probe.HELD_OUT), _permute_test_labels(responses)
+    # No built-in criterion reads the curves or the bits, which take most of the time.
+    is_complete = not responses.description.get(CRITERIA_ONLY)
+    counts = CELL_COUNTS if is_complete else (1, FEW_CELLS)
+    one_cell = np.mean([*_iter_one_cell_scores(responses, test, labels, is_complete)], axis=0)
+    draws = _iter_cell_draw_scores(responses, test, labels, np.array(counts[1:]), is_complete)
+    curves = np.concatenate([one_cell[:, None], np.mean([*draws], axis=0)], axis=1)
+    accuracies, bits, few = curves[0], curves[-1], counts.index(FEW_CELLS)
+    if is_complete:
+        yield from _iter_curve_scores("accuracy_by_cells", accuracies)
     yield Score(Probe.HELD_OUT, "one_cell_accuracy", accuracies[0])
     yield Score(Probe.HELD_OUT, "few_cells_accuracy", accuracies[few])
 
-    if len(test) == len(responses.objects):
-        return  # every permutation only renames the objects, so the null equals the truth
+    # With one image of each object, a permutation only renames them, so the null equals the truth.
+    if not is_complete or len(test) == len(responses.objects):
+        return
     yield from _iter_curve_scores("bits_by_cells", bits)
     yield Score(Probe.HELD_OUT, "multi_cell_bits", bits[-1])
     perfect = information.compute_decoded_information(encode_one_hot(labels[:1]), labels)
@@ -83,7 +88,7 @@ def _permute_test_labels(responses: Responses) -> IntArray:
 
 
 def _iter_one_cell_scores(
-    responses: Responses, test: IntArray, labels: IntArray
+    responses: Responses, test: IntArray, labels: IntArray, includes_bits: bool
 ) -> Iterator[list[FloatArray]]:
     """Yield each pool's (object,) accuracy and bits from one cell, averaged over all its cells.
 
@@ -92,20 +97,20 @@ def _iter_one_cell_scores(
     nulls = np.array_split(labels[1 : 1 + ONE_CELL_PERMUTATIONS], len(responses.pools))
     for pool, null in zip(responses.pools, nulls, strict=True):
         is_above_mean = pool.scores[test] > readouts.TIE_TOLERANCE
-        bits = information.compute_single_cell_information(
-            is_above_mean.astype(np.intp), np.vstack([labels[0], null])
-        )
-        yield [
-            readouts.compute_one_cell_accuracy(pool.means, is_above_mean, labels[0]),
-            information.subtract_null(bits).mean(axis=1),
-        ]
+        scores = [readouts.compute_one_cell_accuracy(pool.means, is_above_mean, labels[0])]
+        if includes_bits:
+            bits = information.compute_single_cell_information(
+                is_above_mean.astype(np.intp), np.vstack([labels[0], null])
+            )
+            scores.append(information.subtract_null(bits).mean(axis=1))
+        yield scores
 
 
 def _iter_cell_draw_scores(
-    responses: Responses, test: IntArray, labels: IntArray
+    responses: Responses, test: IntArray, labels: IntArray, counts: IntArray, includes_bits: bool
 ) -> Iterator[list[FloatArray]]:
     """Yield each random draw's (count, object) accuracy and bits, for the cell counts above 1."""
-    rng, counts = responses.create_rng("cells"), np.array(CELL_COUNTS[1:])
+    rng = responses.create_rng("cells")
     cell_draws = (
         (pool, order[: counts[-1]])
         for pool in responses.pools
@@ -115,9 +120,13 @@ def _iter_cell_draw_scores(
         votes = readouts.compute_votes_by_cell_count(
             pool.means[:, cells], pool.scores[np.ix_(test, cells)], counts
         )
-        # Each permutation serves its share of the draws, which keeps the null cheap.
-        bits = information.compute_decoded_information(votes, labels[[0, 1 + draw % PERMUTATIONS]])
-        yield [readouts.compute_accuracy(votes, labels[0]), information.subtract_null(bits).T]
+        scores = [readouts.compute_accuracy(votes, labels[0])]
+        if includes_bits:
+            # Each permutation serves its share of the draws, which keeps the null cheap.
+            permuted = labels[[0, 1 + draw % PERMUTATIONS]]
+            bits = information.compute_decoded_information(votes, permuted)
+            scores.append(information.subtract_null(bits).T)
+        yield scores
 
 
 def _iter_curve_scores(metric: str, by_count: FloatArray) -> Iterator[Score]:
