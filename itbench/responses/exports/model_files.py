@@ -69,7 +69,7 @@ def _select_steps(
 ) -> Sequence[TrainingStep]:
     """Omit each of these groups of steps if it has no file at all, and others remain."""
     groups: dict[str, Callable[[TrainingStep], bool]] = {
-        "the experiences in pretraining.csv, which `meets` requires": lambda s: s.pretrained,
+        "the experiences in pretraining.csv, which the verdicts require": lambda s: s.pretrained,
         "the untrained and shuffled controls": lambda s: s.control != Control.NONE,
     }
     for description, is_member in groups.items():

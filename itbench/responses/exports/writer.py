@@ -34,7 +34,7 @@ A model that learns
   the file under `probes`, in that order. Save each matrix under its experience's number
   (0001.mat ... {experiences:04}.mat), all in one new directory inside this one. Then:
       itbench score DIRECTORY
-  Verdicts of `meets` need the experiences in pretraining.csv too, if there is one. For each, make
+  The verdicts need the experiences in pretraining.csv too, if there is one. For each, make
   a new model from `seed`, and train it on `episodes`, which lists frames
   (pretraining/000001.png ...) in order; `call` groups them as itbench does for a plugin. Then
   respond to `probes`, and save the matrix under its number as above.
