@@ -16,6 +16,7 @@ SETS = {
     "faces": "heads",
     "categories": "categories",
     "cups": "cups",
+    "real-cups": "blank-cups",
 }
 CALIBRATION_PREFIX = "calibration-"
 SET_NAMES = [prefix + name for prefix in ("", CALIBRATION_PREFIX) for name in SETS.values()]
@@ -28,7 +29,7 @@ def bundled(kind: str, split: str = "test") -> Source:
 
     Parameters
     ----------
-    kind : {"turntable", "lighting", "faces", "categories", "cups"}
+    kind : {"turntable", "lighting", "faces", "categories", "cups", "real-cups"}
         The kind of data set that the renders stand in for.
     split : {"test", "calibration"}, default "test"
         The splits share no object.

@@ -23,7 +23,7 @@ def load_images(kind, split):
     )
 
 
-def test_files_match_index_and_fit_in_25_mb():
+def test_files_match_index_and_fit_in_27_mb():
     expected_digests = {}
     for name in SET_NAMES:
         with (RENDER_DIRECTORY / name / INDEX).open() as index:
@@ -37,7 +37,7 @@ def test_files_match_index_and_fit_in_25_mb():
     assert (
         len(set(expected_digests.values())) == len(expected_digests) - 32
     )  # the default illumination occurs in two sets of each split
-    assert sum(path.stat().st_size for path in expected_digests) < 25e6
+    assert sum(path.stat().st_size for path in expected_digests) < 27e6
 
 
 @pytest.mark.parametrize(
@@ -52,6 +52,7 @@ def test_files_match_index_and_fit_in_25_mb():
             [f"{n}{c}" for n in range(1, 9) for c in "ab"],
             [20, 30, 145, 155, 205, 215, 330, 340],
         ),
+        ("real-cups", [str(n) for n in range(1, 17)], [22.5 * step for step in range(16)]),
     ],
 )
 def test_each_set_is_complete_and_unclipped(kind, objects, values, split):

@@ -7,7 +7,15 @@ from functools import cache, partial
 import numpy as np
 
 from itbench_stimuli.bundled_renders import CALIBRATION_PREFIX
-from itbench_stimuli.render import calibration_objects, categories, cups, heads, household, toys
+from itbench_stimuli.render import (
+    blank_cups,
+    calibration_objects,
+    categories,
+    cups,
+    heads,
+    household,
+    toys,
+)
 from itbench_stimuli.render.renderer import CameraSetup, SceneRenderer
 from itbench_stimuli.render.shapes import Part
 from itbench_stimuli.source import Pixels
@@ -20,8 +28,9 @@ class SplitScenes:
     objects: tuple[Callable[[], list[Part]], ...]
     categories: tuple[tuple[str, Callable[[np.random.Generator], list[Part]]], ...]
     cup_names: tuple[tuple[str, str], ...]
+    cup_designs: tuple[blank_cups.CupDesign, ...]
     first_number: int
-    """The number of the first object and of the first head."""
+    """The number of the first object, head and blank cup."""
     seed: int
     """The heads' seed. The categories and the cups take the next two."""
 
@@ -47,6 +56,7 @@ TEST_SCENES = SplitScenes(
     ),
     (("beer-mug", categories.build_beer_mug), ("hat", categories.build_hat)),
     cups.NAMES,
+    tuple(blank_cups.list_cup_designs(0)),
     first_number=1,
     seed=1,
 )
@@ -71,6 +81,7 @@ CALIBRATION_SCENES = SplitScenes(
     ),
     (("bottle", categories.build_bottle), ("saucepan", categories.build_saucepan)),
     cups.CALIBRATION_NAMES,
+    tuple(blank_cups.list_cup_designs(1)),
     first_number=17,
     seed=4,
 )
@@ -177,12 +188,24 @@ def _render_cups(scenes: SplitScenes) -> Iterator[RenderedImage]:
                 )
 
 
+def _render_blank_cups(scenes: SplitScenes) -> Iterator[RenderedImage]:
+    setups = [CameraSetup(22.5 * step, elevation=8) for step in range(16)]
+    renderers = [SceneRenderer(blank_cups.build_blank_cup(d)) for d in scenes.cup_designs]
+    for number, (renderer, zoom) in enumerate(
+        _equalise_areas(renderers, setups), scenes.first_number
+    ):
+        for setup in setups:
+            pixels = renderer.render_image(setup, zoom, _CUP_GREY)
+            yield RenderedImage(pixels, str(number), f"{setup.view:03.0f}", setup.view)
+
+
 _RENDER_FUNCTIONS = {
     "objects": _render_objects,
     "lighting": _render_lighting,
     "heads": _render_heads,
     "categories": _render_categories,
     "cups": _render_cups,
+    "blank-cups": _render_blank_cups,
 }
 SETS: dict[str, Callable[[], Iterator[RenderedImage]]] = {
     prefix + name: partial(render_set, scenes)
