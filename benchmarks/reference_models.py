@@ -55,8 +55,8 @@ MODELS = NETWORKS | {name: name for name in (*BUNDLED_MODELS, *NEGATIVE_CONTROLS
 """By the name of its rows. Every run also scores the image controls."""
 CONDITIONS = [
     *("combined", "cluttered", "novel-view", "novel-position", "novel-size", "novel-rotation"),
-    *("novel-contrast", "novel-lighting", "novel-faces", "cluttered-faces", "novel-scramble"),
-    *("novel-cups", "swap", "mirror-images", "object-pairs", "occlusion", "scrambled-objects"),
+    *("novel-contrast", "novel-lighting", "novel-faces", "cluttered-faces", "rearranged"),
+    *("crossed-cups", "swap", "mirror-images", "object-pairs", "occlusion", "scrambled-objects"),
     *("views-9", "position", "size", "rotation", "contrast", "lighting", "scramble", "jittered"),
     *("majaj-hong-640", "kalfas-shapes", "kriegeskorte-92"),
 ]

@@ -1,8 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
+from PIL import Image
 
 from itbench.conditions.selection import build_plan
-from itbench_stimuli import GREY
 
 
 def build_condition(name, **options):
@@ -35,10 +36,33 @@ def test_novel_condition_has_the_images_of_its_familiar_one():
     assert (novel.frozen, familiar.frozen) == (True, False)
 
 
-def test_shifted_face_is_an_unclipped_translation_by_32_pixels():
-    condition = build_condition("novel-scramble", objects="1-2")
-    ids = condition.table.groupby("probe").stimulus_id.agg(list)
-    for pair in zip(ids["held-out"], ids["shifted"], strict=True):
-        intact, shifted = (np.argwhere(condition.images[key] != GREY) for key in pair)
-        (offset,) = np.unique(shifted - intact, axis=0)
-        assert sorted(np.abs(offset)) == [0, 32]
+@pytest.mark.parametrize("name", ["novel-faces", "cluttered-faces", "rearranged"])
+def test_faces_are_tested_on_other_photographs(name):
+    table = build_condition(name, objects="1-2").table
+    files = table.groupby("probe").file.agg(set)
+    assert len(files["train"]) == len(files["held-out"]) == 10
+    assert files["train"].isdisjoint(files["held-out"]) and table.stimulus_id.is_unique
+
+
+def test_every_photograph_has_every_arrangement_with_its_own_transform():
+    table = build_condition("rearranged", objects="1-2").table
+    counts = pd.crosstab(table.file, table.arrangement)
+    assert counts.shape == (20, 4) and (counts == 1).all(axis=None)
+    assert not table.duplicated(["dx", "dy"]).any()
+
+
+@pytest.mark.parametrize("cup_count", [2, 5])
+def test_crossed_cups_are_tested_only_with_the_names_of_other_cups(tmp_path, cup_count):
+    rng = np.random.default_rng(0)
+    for cup, view in np.ndindex(cup_count, 4):
+        (tmp_path / str(cup)).mkdir(exist_ok=True)
+        pixels = rng.integers(256, size=(8, 8), dtype=np.uint8)
+        Image.fromarray(pixels).save(tmp_path / str(cup) / f"{view}.png")
+    table = build_condition("crossed-cups", suites={"cups": tmp_path}).table
+    training, test = (table[table.probe == probe] for probe in ("train", "held-out"))
+    assert (training.lettering == "").groupby(training.object).mean().eq(0.5).all()
+    own_names = training[training.lettering != ""].groupby("object").lettering.agg(set)
+    all_names = set.union(*own_names)
+    assert len(all_names) == cup_count and set(training.file).isdisjoint(test.file)
+    for cup, names in test.groupby("object").lettering.agg(set).items():
+        assert names == all_names - own_names[cup]

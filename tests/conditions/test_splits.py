@@ -70,14 +70,14 @@ def test_calibration_image_in_pretraining_frames_is_rejected(tmp_path):
 
 
 def test_real_splits_share_no_image_or_object(shared):
-    conditions = ["combined", "novel-faces", "real-cups", "exemplars-15"]
+    conditions = ["combined", "novel-faces", "crossed-cups", "exemplars-15"]
     calibration = build_plan((), conditions, shared / "data", split="calibration")
     test = build_plan((), [*conditions, "novel-objects"], shared / "data")
     assert not list_items(calibration) & list_items(test)
     assert not list_images(calibration) & list_images(test)
     objects = {name: source.objects for name, source in calibration.sources.items()}
     assert objects["coil-20"] == objects["orl"] == ["17", "18", "19", "20"]
-    assert objects["eth-80"] == ["9", "10"]
+    assert "eth-80" not in objects and len(test.sources["eth-80"].objects) == 10
     assert objects["bundled-calibration-categories"] == ["bottle", "saucepan"]
     assert any(note.startswith("coil-20 has 4 calibration") for note in calibration.notes)
 

@@ -176,7 +176,7 @@ def test_cups_path_adds_real_cups_condition(tmp_path):
     write_object_images(tmp_path, {"a": 8, "b": 8})
     for suites, extra in (("cups", []), ({"cups": tmp_path}, ["real-cups"])):
         names = [condition.name for condition in build_plan(suites).conditions[0]]
-        assert names == ["novel-cups", "lettering", "jittered", *extra]
+        assert names == ["crossed-cups", "lettering", "jittered", *extra]
 
 
 def test_data_directory_without_known_dataset_is_rejected(tmp_path):

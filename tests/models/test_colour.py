@@ -123,7 +123,11 @@ def tinted(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("suite", "name"),
-    [("turntable", "cluttered"), ("faces", "novel-scramble"), ("turntable", "scrambled-objects")],
+    [
+        *(("turntable", name) for name in ("cluttered", "scrambled-objects")),
+        *(("faces", name) for name in ("novel-faces", "rearranged", "scramble")),
+        ("cups", "crossed-cups"),
+    ],
 )
 def test_luma_of_colour_images_is_the_grey_image(tinted, suite, name):
     plan = build_plan({suite: tinted}, name)
