@@ -174,6 +174,7 @@ def itbench_conditions() -> list[ConditionSpec]:
             "cluttered",
             build=partial(build_objects, True),
             metrics=["associator"],
+            version=2,
             description="novel: as combined, in clutter",
         ),
         create_face_spec(

@@ -17,6 +17,7 @@ BACKGROUND_SD = 25.0
 # Less than 127, so that the overshoot of bicubic resampling is not clipped and stays linear.
 _OPAQUE_OFFSET = 100
 _LEAF_COUNT, _MIN_LEAF_RADIUS, _MAX_LEAF_RADIUS = 250, 6, 70
+_MAX_SHADING_GAIN, _SHADING_BLUR = 1.5, 1.5
 
 
 @cache
@@ -47,7 +48,10 @@ def generate_clutter_background(rng: np.random.Generator) -> Pixels:
     """Return a "dead leaves" image: overlapping ellipses of all grey levels, sizes and textures.
 
     Like an object, each is a shaded surface with an outline, which defeats simple segmentation.
+    Without the smooth shading, local gradient statistics would locate an object.
     """
+    from scipy import ndimage
+
     labels = Image.new("L", (SIZE, SIZE))
     draw = ImageDraw.Draw(labels)
     # A density of radius ** -2 leaves several leaves of an object's size visible.
@@ -61,8 +65,11 @@ def generate_clutter_background(rng: np.random.Generator) -> Pixels:
         draw.ellipse(box, fill=label)
     levels = rng.uniform(20, 235, _LEAF_COUNT + 1).astype(np.float32)
     gains = rng.uniform(-1, 1, _LEAF_COUNT + 1).astype(np.float32) ** 3
+    shading_gains = rng.uniform(0, _MAX_SHADING_GAIN, _LEAF_COUNT + 1).astype(np.float32)
     indices = np.asarray(labels)
-    image = quantise_levels(levels[indices] + gains[indices] * generate_noise_field(rng))
+    texture = gains[indices] * generate_noise_field(rng)
+    shading = ndimage.gaussian_filter(generate_noise_field(rng), _SHADING_BLUR)
+    image = quantise_levels(levels[indices] + texture + shading_gains[indices] * shading)
     return np.array(Image.fromarray(image).filter(ImageFilter.GaussianBlur(0.6)))
 
 
