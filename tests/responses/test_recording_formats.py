@@ -2,6 +2,7 @@ import sys
 from datetime import UTC, datetime
 from itertools import product
 
+import h5py
 import matio
 import numpy as np
 import pandas as pd
@@ -79,6 +80,11 @@ def write_mat(directory, variables, version="v7.3"):
     return directory / "cells.mat"
 
 
+def write_netcdf(directory, file_format="NETCDF4"):
+    build_array().to_netcdf(directory / "cells.nc", format=file_format)
+    return directory / "cells.nc"
+
+
 def write_gzip(directory, table=TRIALS):
     table.to_csv(directory / "cells.csv.gz", index=False)
     return directory / "cells.csv.gz"
@@ -90,6 +96,8 @@ SOURCE_FACTORIES = {
     "array": lambda _: build_array(),
     "stacked array": lambda _: build_array().set_index(presentation=list(LABELS)).T,
     "gzip": write_gzip,
+    "netcdf": write_netcdf,
+    "netcdf 3": lambda directory: write_netcdf(directory, "NETCDF3_CLASSIC"),
     "nwb": lambda directory: write_nwb(directory, build_nwb()),
     "mat": lambda directory: write_mat(directory, build_vectors(TRIALS)),
 }
@@ -99,6 +107,23 @@ SOURCE_FACTORIES = {
 def test_every_source_gives_the_same_means(tmp_path, name):
     source = SOURCE_FACTORIES[name](tmp_path)
     np.testing.assert_allclose(read_means(source), MEANS)
+
+
+@pytest.mark.parametrize("name", ["netcdf", "nwb", "mat"])
+def test_hdf5_file_is_read_where_flock_fails(tmp_path, name):
+    """An exclusive lock makes HDF5's own flock fail, as a file system without locks does."""
+    fcntl = pytest.importorskip("fcntl")
+    path = SOURCE_FACTORIES[name](tmp_path)
+    with path.open("rb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        np.testing.assert_allclose(read_means(path), MEANS)
+
+
+@pytest.mark.parametrize("name", ["netcdf", "nwb", "mat"])
+def test_hdf5_file_is_read_while_the_caller_has_it_open(tmp_path, name):
+    path = SOURCE_FACTORIES[name](tmp_path)
+    with h5py.File(path):
+        np.testing.assert_allclose(read_means(path), MEANS)
 
 
 def test_timedelta_bins_are_in_seconds():
@@ -185,7 +210,7 @@ def test_size_limit_covers_the_contents_of_a_struct(tmp_path, monkeypatch, versi
         read_means(path)
 
 
-@pytest.mark.parametrize("name", ["gzip", "nwb", "mat"])
+@pytest.mark.parametrize("name", ["gzip", "netcdf", "netcdf 3", "nwb", "mat"])
 def test_truncated_file_is_rejected(tmp_path, name):
     path = SOURCE_FACTORIES[name](tmp_path)
     path.write_bytes(path.read_bytes()[:-50])

@@ -1,5 +1,6 @@
 """Read the variables of a MAT-file of any version, within the size limit."""
 
+import io
 import math
 import struct
 import warnings
@@ -33,10 +34,20 @@ class Variable(NamedTuple):
         return self.matlab_class in _NUMERIC_CLASSES
 
 
+class _MatFile(io.BufferedReader):
+    """An open file that matio accepts as a path, and that h5py reads as a stream.
+
+    HDF5 then calls no flock, which NFS and Lustre may refuse.
+    """
+
+    def __fspath__(self) -> str:
+        return str(self.name)
+
+
 def list_variables(path: Path) -> dict[str, Variable]:
     """Return each variable's shape and class, without loading its values."""
-    with _convert_errors(path):
-        return {name: Variable(*entry) for name, entry in _import_matio().whosmat(path).items()}
+    with _open_file(path) as file:
+        return {name: Variable(*entry) for name, entry in _import_matio().whosmat(file).items()}
 
 
 def load_variables(path: Path, names: Collection[str]) -> dict[str, Any]:
@@ -45,11 +56,11 @@ def load_variables(path: Path, names: Collection[str]) -> dict[str, Any]:
 
     variables = list_variables(path)
     require_readable(path, sum(math.prod(variables[name].shape) for name in names))
-    with _convert_errors(path):
+    with _open_file(path) as file:
         # The shape of a cell array, struct or object does not bound the size of its contents.
         if not all(v.is_numeric or v.matlab_class == "char" for v in variables.values()):
-            _require_readable_contents(path)
-        loaded = _import_matio().load_from_mat(path, variable_names=list(names))
+            _require_readable_contents(path, file)
+        loaded = _import_matio().load_from_mat(file, variable_names=list(names))
         values = {name: loaded[name] for name in names}
     return {name: v.toarray() if sparse.issparse(v) else v for name, v in values.items()}
 
@@ -62,23 +73,23 @@ def _import_matio() -> Any:
 
 
 @contextmanager
-def _convert_errors(path: Path) -> Iterator[None]:
+def _open_file(path: Path) -> Iterator[_MatFile]:
     """The parser raises many exception types on a damaged file, and warns of unrelated objects."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
+        with warnings.catch_warnings(action="ignore"), _MatFile(io.FileIO(path)) as file:
+            yield file
     except StimulusError:
         raise
     except Exception as error:
         raise StimulusError(f"Cannot read {path} as a MAT-file: {error}") from error
 
 
-def _require_readable_contents(path: Path) -> None:
+def _require_readable_contents(path: Path, file: _MatFile) -> None:
     import h5py
 
     if h5py.is_hdf5(path):
-        with h5py.File(path) as file:
-            require_readable(path, count_values(file))
+        with h5py.File(file) as root:
+            require_readable(path, count_values(root))
         return
     byte_count = 0
     for size in _iter_decompressed_sizes(path):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import xarray as xr
 
 from itbench_stimuli.errors import StimulusError
@@ -14,8 +15,10 @@ from itbench_stimuli.formats.limits import require_readable
 def open_netcdf(path: Path) -> Iterator[xr.Dataset]:
     """Create no indexes: they would be loaded on opening, before the size check."""
     try:
+        # HDF5 fails to open a path on a file system that refuses its flock, as NFS may.
+        content = np.memmap(path, mode="r").data
         with xr.open_dataset(
-            path, engine="netcdf4", decode_times=False, create_default_indexes=False
+            content, engine="netcdf4", decode_times=False, create_default_indexes=False
         ) as file:
             require_readable(path, max(file.sizes.values(), default=0))
             yield file

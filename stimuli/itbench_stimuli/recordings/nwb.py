@@ -26,7 +26,6 @@ def read_nwb(path: Path, options: ReadOptions) -> Trials:
     `invalid_times`, has no event time, or belongs to an aborted trial.
     """
     try:
-        import h5py
         import pynwb
     except ImportError as error:
         raise StimulusError(
@@ -34,7 +33,7 @@ def read_nwb(path: Path, options: ReadOptions) -> Trials:
             '`pip install ".[nwb]"` or `uv sync --extra nwb`.'
         ) from error
     try:
-        with h5py.File(path) as file, warnings.catch_warnings(action="ignore"):
+        with _open_hdf5(path) as file, warnings.catch_warnings(action="ignore"):
             groups = ("units", "intervals", "general", "specifications")
             require_readable(path, sum(count_values(file[g], 1) for g in groups if g in file))
             with pynwb.NWBHDF5IO(file=file, mode="r") as reader:
@@ -43,6 +42,15 @@ def read_nwb(path: Path, options: ReadOptions) -> Trials:
         raise
     except Exception as error:  # pynwb raises many exception types on an invalid file.
         raise StimulusError(f"Cannot read {path} as NWB: {str(error)[-300:]}") from error
+
+
+def _open_hdf5(path: Path) -> Any:
+    import h5py
+
+    try:
+        return h5py.File(path, locking=False)  # NFS and Lustre may refuse HDF5's flock.
+    except OSError:  # If this process has the file open, HDF5 requires that handle's locking.
+        return h5py.File(path)
 
 
 def _read_trials(origin: str, nwb: Any, options: ReadOptions) -> Trials:
