@@ -16,7 +16,7 @@ import itbench
 from itbench import InputError
 from itbench.responses.recordings.recording import read_recording
 from itbench.responses.recordings.source import is_recording
-from itbench_stimuli.formats import limits
+from itbench_stimuli.formats import limits, matlab
 from itbench_stimuli.recordings import nwb
 from itbench_stimuli.recordings.options import ReadOptions
 
@@ -178,6 +178,17 @@ MATLAB_LAYOUTS = {
 def test_matlab_layouts_give_the_same_means(tmp_path, layout, version):
     path = write_mat(tmp_path, MATLAB_LAYOUTS[layout](), version)
     np.testing.assert_allclose(read_means(path), MEANS)
+
+
+def test_matlab_text_cells_need_no_call_of_matio(tmp_path, monkeypatch):
+    text = np.array([["car", "caf\u00e9", "x"], ["\U0001f3a9", "a b", "cup"]], object)
+    mixed = np.array([["car", np.array([[True]]), np.array([[2.0]]), ""]], object)
+    path = write_mat(tmp_path, {"text": text, "mixed": mixed, "empty": np.empty((0, 0), object)})
+    loaded = matlab.load_variables(path, ["mixed", "empty"])
+    assert [cell.tolist() for cell in loaded["mixed"][0, :3]] == [["car"], [[True]], [[2.0]]]
+    assert loaded["empty"].shape == (0, 0)
+    monkeypatch.delattr(matio, "load_from_mat")
+    assert matlab.load_variables(path, ["text"])["text"].tolist() == text.tolist()
 
 
 def test_matlab_struct_array_is_a_table(tmp_path):

@@ -6,10 +6,11 @@ import struct
 import warnings
 import zlib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from itbench_stimuli.errors import StimulusError
@@ -20,6 +21,8 @@ _NUMERIC_CLASSES = {
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
 }
 _NUMERIC_CLASSES |= {f"complex {name}" for name in _NUMERIC_CLASSES}
+_TEXT_ATTRIBUTE = b"MATLAB_int_decode"
+"""Marks the integers of a version 7.3 dataset as characters, or as 1-byte logicals."""
 _HEADER_BYTES = 128
 _COMPRESSED_ELEMENT = 15
 _CHUNK_BYTES = 2**16
@@ -60,7 +63,9 @@ def load_variables(path: Path, names: Collection[str]) -> dict[str, Any]:
         # The shape of a cell array, struct or object does not bound the size of its contents.
         if not all(v.is_numeric or v.matlab_class == "char" for v in variables.values()):
             _require_readable_contents(path, file)
-        loaded = _import_matio().load_from_mat(file, variable_names=list(names))
+        loaded = _load_text_cells(file, [n for n in names if variables[n].matlab_class == "cell"])
+        if remaining := [name for name in names if name not in loaded]:
+            loaded |= _import_matio().load_from_mat(file, variable_names=remaining)
         values = {name: loaded[name] for name in names}
     return {name: v.toarray() if sparse.issparse(v) else v for name, v in values.items()}
 
@@ -82,6 +87,31 @@ def _open_file(path: Path) -> Iterator[_MatFile]:
         raise
     except Exception as error:
         raise StimulusError(f"Cannot read {path} as a MAT-file: {error}") from error
+
+
+def _load_text_cells(file: _MatFile, names: list[str]) -> dict[str, Any]:
+    """Load those of the cell arrays `names` that hold only text, if `file` is version 7.3.
+
+    Each cell is an HDF5 dataset, which the low-level API reads several times faster than matio.
+    """
+    import h5py
+
+    def read_text(reference: h5py.Reference) -> str:
+        cell = h5py.h5r.dereference(reference, root.id)
+        is_text = isinstance(cell, h5py.h5d.DatasetID) and h5py.h5a.exists(cell, _TEXT_ATTRIBUTE)
+        if not is_text or (shape := cell.shape)[1:] != (1,) or cell.get_type().get_size() != 2:
+            raise TypeError("not a character vector")
+        code_units = np.empty(shape, "<u2")
+        cell.read(h5py.h5s.ALL, h5py.h5s.ALL, code_units, h5py.h5t.STD_U16LE)
+        return code_units.tobytes().decode("utf-16-le", errors="replace")
+
+    arrays = {}
+    if names and h5py.is_hdf5(file.name):
+        with h5py.File(file) as root:
+            for name in names:
+                with suppress(TypeError):
+                    arrays[name] = np.frompyfunc(read_text, 1, 1)(root[name][()].T)
+    return arrays
 
 
 def _require_readable_contents(path: Path, file: _MatFile) -> None:
