@@ -4,24 +4,17 @@ import math
 import os
 import unicodedata
 import zipfile
-import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from io import BytesIO
-from lzma import LZMAError
 from pathlib import Path, PurePosixPath
 
 from itbench_stimuli.dataset_spec import is_contained_path
 from itbench_stimuli.directories import list_file_names, list_subdirectories
 from itbench_stimuli.errors import StimulusError
-from itbench_stimuli.images import ScaledReader, SourceScale, read_image
-from itbench_stimuli.source import Picture, Pixels, format_names
+from itbench_stimuli.images import ARCHIVE_ERRORS
+from itbench_stimuli.source import format_names
 from itbench_stimuli.user_images import is_image_name
 
 _MAX_DEPTH = 4
-_MAX_MEMBER_BYTES = 200_000_000
-_ARCHIVE_ERRORS = (zipfile.BadZipFile, OSError, RuntimeError, EOFError, zlib.error, LZMAError)
 
 
 def list_image_files(directory: Path, depth: int = _MAX_DEPTH) -> list[str]:
@@ -38,39 +31,10 @@ def list_archive_images(archive: Path) -> list[str]:
     try:
         with zipfile.ZipFile(archive) as zip_file:
             names = zip_file.namelist()
-    except _ARCHIVE_ERRORS as error:
+    except ARCHIVE_ERRORS as error:
         raise StimulusError(f"Cannot read {archive}: {error}.") from error
     visible = (name for name in names if not PurePosixPath(name).name.startswith("."))
     return sorted(filter(is_image_name, filter(is_contained_path, visible)))
-
-
-def create_pictures(root: Path, objects_by_file: Mapping[str, str]) -> tuple[Picture, ...]:
-    """Return a picture for each file below `root`, which is a directory or a zip archive."""
-    scaled_reader = ScaledReader(read_image, SourceScale(root, tuple(objects_by_file)))
-    reader = scaled_reader if root.is_dir() else _ArchiveReader(root)
-    return tuple(Picture(label, name, root, reader) for name, label in objects_by_file.items())
-
-
-@dataclass(frozen=True)
-class _ArchiveReader:
-    """Decode the members of a zip archive, whose index is parsed once, on first use."""
-
-    archive: Path
-
-    @cached_property
-    def _zip_file(self) -> zipfile.ZipFile:
-        return zipfile.ZipFile(self.archive)
-
-    def read_colour(self, path: Path) -> Pixels:
-        return self(path, colour=True)
-
-    def __call__(self, path: Path, colour: bool = False) -> Pixels:
-        try:
-            with self._zip_file.open(path.relative_to(self.archive).as_posix()) as member:
-                content = BytesIO(member.read(_MAX_MEMBER_BYTES))
-            return read_image(path, content=content, colour=colour)
-        except (*_ARCHIVE_ERRORS, KeyError, NotImplementedError) as error:
-            raise StimulusError(f"Cannot read {path}: {error}. Replace the archive.") from error
 
 
 def find_images(path: Path, names: Sequence[str]) -> tuple[Path, dict[str, str]]:
