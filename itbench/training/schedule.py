@@ -115,7 +115,7 @@ class PretrainingSchedule:
             key = compute_step_key(ProceduralSequence, self.sequence.motion, start, stop)
         if (content := Cache().read_entry(key)) is not None:
             return np.frombuffer(content, np.uint8).reshape(-1, SIZE, SIZE)
-        frames = self.sequence.read_episodes(start, stop).frames
+        frames = self.sequence.read_episodes(start, stop)
         Cache().write_entry(key, frames.tobytes())
         return frames
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from itbench_stimuli.colour import get_colour_reader
-from itbench_stimuli.episodes import EpisodeChunk, validate_episode_range
 from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.images import SIZE
 from itbench_stimuli.source import Picture, Pixels, Source
@@ -18,7 +17,7 @@ from itbench_stimuli.user_images import read_episode_table, read_image_directori
 
 @dataclass(frozen=True)
 class FileSequence:
-    """A `FrameSequence` of image files, listed on first use and decoded by `read_episodes`.
+    """Episodes of image files, listed on first use and decoded by `read_frames`.
 
     Parameters
     ----------
@@ -58,18 +57,8 @@ class FileSequence:
     def _pictures(self) -> list[Picture]:
         return [picture for episode in self.source.objects.values() for picture in episode]
 
-    @property
-    def episode_count(self) -> int:
-        return len(self.source.objects)
-
     def list_episode_lengths(self) -> tuple[int, ...]:
         return tuple(map(len, self.source.objects.values()))
-
-    def read_episodes(self, start: int, stop: int, colour: bool = False) -> EpisodeChunk:
-        validate_episode_range(start, stop, self.episode_count)
-        lengths = self.list_episode_lengths()
-        indices = range(sum(lengths[:start]), sum(lengths[:stop]))
-        return EpisodeChunk(self.read_frames(indices, colour), lengths[start:stop])
 
     def read_frames(self, indices: Iterable[int], colour: bool = False) -> Pixels:
         """Decode the frames at `indices`, which count from 0 across all episodes."""

@@ -55,7 +55,7 @@ def test_bundled_calibration_images_are_in_neither_test_nor_pretraining():
     assert [c.name for c in calibration.conditions[0]] == [c.name for c in test.conditions[0]]
     assert not calibration.image_files & test.image_files
     assert not list_images(calibration) & list_images(test)
-    frames = ProceduralSequence(64).read_episodes(0, 64).frames
+    frames = ProceduralSequence(64).read_episodes(0, 64)
     assert not list_images(calibration) & set(map(compute_stimulus_id, frames))
 
 

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from itbench_stimuli import StimulusError, place
+from itbench import InputError, Pretraining
+from itbench_stimuli import place
 from itbench_stimuli.procedural import Motion, ProceduralSequence
 from itbench_stimuli.procedural.objects import ELLIPSOID_PROFILE, PART_DTYPE, sample_object
 from itbench_stimuli.procedural.poses import Pose, sample_poses
@@ -148,18 +149,17 @@ def test_poses_cover_every_condition(motion):
 
 @given(st.integers(0, 3), st.integers(0, 2), st.integers(0, 2**40), st.sampled_from(Motion))
 def test_episode_is_independent_of_prefix_and_chunk(start, count, seed, motion):
-    expected = ProceduralSequence(5, motion, seed).read_episodes(0, 5).frames
-    chunk = ProceduralSequence(10**9, motion, seed).read_episodes(start, start + count)
-    assert chunk.episode_lengths == (6,) * count
-    assert np.array_equal(chunk.frames, expected[6 * start : 6 * (start + count)])
+    expected = ProceduralSequence(5, motion, seed).read_episodes(0, 5)
+    frames = ProceduralSequence(10**9, motion, seed).read_episodes(start, start + count)
+    assert np.array_equal(frames, expected[6 * start : 6 * (start + count)])
 
 
 def test_unpickled_sequence_gives_identical_frames_in_another_process():
     sequence = ProceduralSequence(6144, "smooth", 5)
-    expected = zlib.crc32(sequence.read_episodes(6000, 6004).frames)
+    expected = zlib.crc32(sequence.read_episodes(6000, 6004))
     program = (
         "import pickle, sys, zlib;"
-        "print(zlib.crc32(pickle.load(sys.stdin.buffer).read_episodes(6000, 6004).frames))"
+        "print(zlib.crc32(pickle.load(sys.stdin.buffer).read_episodes(6000, 6004)))"
     )
     pickled = pickle.dumps(sequence)
     assert len(pickled) < 300
@@ -168,14 +168,14 @@ def test_unpickled_sequence_gives_identical_frames_in_another_process():
 
 def test_frames_match_generator_version():
     """If this fails, increment GENERATOR_VERSION and update the values, or caches become stale."""
-    frames = ProceduralSequence().read_episodes(0, 6).frames
+    frames = ProceduralSequence(1024).read_episodes(0, 6)
     assert frames.dtype == np.uint8
     means = frames[:, 96:160, 96:160].reshape(6, -1).mean(axis=1)
     assert means == pytest.approx([143.135, 90.81, 130.191, 88.371, 119.855, 105.818], abs=0.005)
 
 
 def test_three_frames_in_four_have_a_noise_background():
-    frames = ProceduralSequence().read_episodes(0, 40).frames
+    frames = ProceduralSequence(1024).read_episodes(0, 40)
     assert (frames[:, :4, :4] != 128).any(axis=(1, 2)).mean() == pytest.approx(0.75, abs=0.08)
 
 
@@ -186,12 +186,10 @@ def test_digest_depends_on_every_parameter():
     assert ProceduralSequence(8, Motion.JUMPS).compute_digest() == digests[0]
 
 
-@pytest.mark.parametrize(
-    ("name", "value"), [("episode_count", 0), ("episode_count", 2.5), ("motion", "x"), ("seed", -1)]
-)
+@pytest.mark.parametrize(("name", "value"), [("objects", 0), ("objects", 2.5), ("motion", "x")])
 def test_invalid_parameter_is_rejected(name, value):
-    with pytest.raises(StimulusError, match=name):
-        ProceduralSequence(**{name: value})
+    with pytest.raises(InputError, match=name):
+        Pretraining(**{name: value})
 
 
 def test_range_outside_the_prefix_is_rejected():

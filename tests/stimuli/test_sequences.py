@@ -30,9 +30,10 @@ def open_table(root, lines):
 
 
 def read_levels(sequence, start=0, stop=2):
-    frames, lengths = sequence.read_episodes(start, stop)
+    lengths = sequence.list_episode_lengths()
+    frames = sequence.read_frames(range(sum(lengths[:start]), sum(lengths[:stop])))
     assert frames.shape[1:] == (256, 256) and frames.dtype == np.uint8
-    return frames[:, 0, 0].tolist(), lengths
+    return frames[:, 0, 0].tolist(), lengths[start:stop]
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +47,7 @@ def root(tmp_path_factory):
 
 def test_directory_is_read_in_natural_order_without_stray_files(root):
     sequence = FileSequence(root)
-    assert (sequence.episode_count, sequence.list_episode_lengths()) == (2, (3, 2))
+    assert sequence.list_episode_lengths() == (3, 2)
     assert read_levels(sequence) == ([10, 20, 30, 40, 50], (3, 2))
     assert read_levels(sequence, 1, 2) == ([40, 50], (2,))
     assert read_levels(FileSequence(root.parent)) == read_levels(sequence)
@@ -168,7 +169,7 @@ def test_frames_objects_and_archive_members_share_one_white_level(tmp_path, suff
     archive = tmp_path / shutil.make_archive(tmp_path / "images", "zip", directory)
     table = open_table(directory, ["episode,file", *(f"a,{name}" for name in names)])
     for sequence in (FileSequence(directory), table):
-        frames = sequence.read_episodes(0, 1, colour=True).frames
+        frames = sequence.read_frames(range(3), colour=True)
         assert frames[:, 0, 0, 0].tolist() == [250, 68, 62]
     objects = open_source("turntable", directory).objects["clip"]
     for pictures in (objects, create_pictures(archive, dict.fromkeys(names, ""))):

@@ -107,7 +107,7 @@ def test_online_rules_find_the_features_of_closed_form_sfa():
 
 @pytest.fixture(scope="module")
 def pretraining_v1():
-    images = itbench.as_images(ProceduralSequence(128).read_episodes(0, 128).frames)
+    images = itbench.as_images(ProceduralSequence(128).read_episodes(0, 128))
     return itbench.create_model("visnet-sfa").compute_v1(images)
 
 

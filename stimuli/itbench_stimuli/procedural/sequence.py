@@ -5,13 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from itbench_stimuli.episodes import EpisodeChunk, validate_episode_range
-from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.images import GREY, SIZE
 from itbench_stimuli.procedural.objects import sample_object
 from itbench_stimuli.procedural.poses import FRAMES_PER_EPISODE, Motion, sample_poses
+from itbench_stimuli.source import Pixels
 
-DEFAULT_EPISODE_COUNT = 1024
 GENERATOR_VERSION = 1
 """Part of the digest. Increment it with any change to the generated frames."""
 
@@ -21,7 +19,7 @@ _MAX_ELEVATION = 25
 
 @dataclass(frozen=True)
 class ProceduralSequence:
-    """A `FrameSequence` with one generated object in each episode of six frames.
+    """Episodes of six frames, each of one generated object.
 
     Parameters
     ----------
@@ -34,31 +32,25 @@ class ProceduralSequence:
 
     Examples
     --------
-    >>> ProceduralSequence(1024).read_episodes(10, 12).frames.shape
+    >>> ProceduralSequence(1024).read_episodes(10, 12).shape
     (12, 256, 256)
     """
 
-    episode_count: int = DEFAULT_EPISODE_COUNT
+    episode_count: int
     motion: Motion | str = Motion.JUMPS
     seed: int = 0
-
-    def __post_init__(self) -> None:
-        if self.motion not in tuple(Motion):
-            raise StimulusError(f"motion is {self.motion!r}; expected {' or '.join(Motion)}.")
-        for name, minimum in (("episode_count", 1), ("seed", 0)):
-            value = getattr(self, name)
-            if not isinstance(value, int | np.integer) or value < minimum:
-                raise StimulusError(f"{name} is {value!r}; expected an integer >= {minimum}.")
 
     def list_episode_lengths(self) -> tuple[int, ...]:
         return (FRAMES_PER_EPISODE,) * self.episode_count
 
-    def read_episodes(self, start: int, stop: int) -> EpisodeChunk:
+    def read_episodes(self, start: int, stop: int) -> Pixels:
+        """Return the (frame, row, column) pixels of episodes `start` to `stop - 1`."""
         # Deferred so that importing the package does not import numba.
         from itbench_stimuli.procedural.noise_bank import fill_background
         from itbench_stimuli.procedural.rendering import render_object
 
-        validate_episode_range(start, stop, self.episode_count)
+        if not 0 <= start <= stop <= self.episode_count:
+            raise IndexError(f"Episode range {start}..{stop} is outside 0..{self.episode_count}.")
         episodes = np.full((stop - start, FRAMES_PER_EPISODE, SIZE, SIZE), GREY, np.uint8)
         for index, frames in enumerate(episodes, start):
             rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(index,)))
@@ -67,7 +59,7 @@ class ProceduralSequence:
                 if rng.random() < _NOISE_PROBABILITY:
                     fill_background(rng, frame)
             render_object(parts, sample_poses(rng, Motion(self.motion)), elevation, frames)
-        return EpisodeChunk(episodes.reshape(-1, SIZE, SIZE), (FRAMES_PER_EPISODE,) * len(episodes))
+        return episodes.reshape(-1, SIZE, SIZE)
 
     def compute_digest(self) -> str:
         """Hash the parameters that determine the frames, without generating any."""
