@@ -20,6 +20,7 @@ from itbench.responses.encoding import decode_large_array, encode_large_arrays
 
 MAX_VALUES = 400_000_000
 """Presentations times stored units, in one job or file: 1.6 GB as float32."""
+_MIN_PEAK_EXPONENT = -40
 _VARIABLE = "responses"
 _TIME_COURSE_GROUP = "time_course"
 _TIME_COURSE_ATTRIBUTE = "has_time_course"
@@ -31,6 +32,26 @@ def require_storable(presentations: int, units: int) -> None:
             f"{units:,} units by {presentations:,} images is over the limit of {MAX_VALUES:,} "
             "stored values. Name fewer layers as IT, or give a fixed sample of their units."
         )
+
+
+def convert_to_float32(origin: Path | str, layers: dict[str, NDArray[Any]]) -> LayerRates:
+    """Cast finite rates to float32, first scaling by a power of two any that could underflow.
+
+    No score depends on the unit of the rates. Layers share one factor; a layer that is negligible
+    beside the others is raised further, and stays negligible.
+    """
+    peaks = {name: max(rates.max(), -rates.min()) for name, rates in layers.items()}
+    if (peak := max(peaks.values())) > np.finfo(np.float32).max:
+        raise InputError(
+            f"{origin}: the rate {peak:g} is too large for float32. Rescale the rates."
+        )
+    exponent = int(np.frexp(peak)[1])
+    shared_shift = -exponent if exponent < _MIN_PEAK_EXPONENT else 0
+    converted = {}
+    for name, rates in layers.items():
+        shift = max(shared_shift, _MIN_PEAK_EXPONENT - int(np.frexp(peaks[name])[1]))
+        converted[name] = np.asarray(np.ldexp(rates, shift) if shift else rates, np.float32)
+    return converted
 
 
 def select_stored_units(

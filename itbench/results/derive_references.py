@@ -23,8 +23,7 @@ from itbench.core.tables import write_table
 from itbench.discovery.registry import Registry
 from itbench.errors import InputError
 from itbench.metrics.scoring import score_responses
-from itbench.responses.recordings.recording import Recording, read_recording
-from itbench.responses.recordings.splits import RECORDING_METRICS
+from itbench.responses.recordings.recording import RECORDING_METRICS, Recording, read_recording
 from itbench.results.evaluation import REFERENCE_DIRECTORY
 from itbench_stimuli import DATASETS, find
 from itbench_stimuli.recordings.options import ReadOptions

@@ -197,3 +197,9 @@ def _coerce_file(file: Any) -> DatasetFile:
     if not isinstance(file, tuple | list):
         raise TypeError(f"files must hold DatasetFiles or (url, checksum) tuples, not {file!r}")
     return DatasetFile(*file)
+
+
+def format_bibtex(entry_type: str, key: str, **fields: str) -> str:
+    """Return an entry with one line for each of `fields`, whose values are LaTeX."""
+    lines = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items())
+    return f"@{entry_type}{{{key},\n{lines}}}"

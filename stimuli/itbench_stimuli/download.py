@@ -2,25 +2,31 @@
 
 import difflib
 import os
+import tarfile
 import tempfile
+import zipfile
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from lzma import LZMAError
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from itbench_stimuli.archives import extract_archive
 from itbench_stimuli.dataset_spec import (
     ARCHIVE_SUFFIXES,
     DamagedCopyError,
     DatasetFile,
     DatasetSpec,
+    is_contained_path,
 )
 from itbench_stimuli.datasets import DATASETS
 from itbench_stimuli.directories import list_subdirectories
 from itbench_stimuli.discovery import filter_candidates
 from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.source import Source
+
+MAX_EXTRACTED_BYTES = 20_000_000_000
 
 
 def fetch(
@@ -201,11 +207,40 @@ def _install_file(spec: DatasetSpec, file: DatasetFile, path: Path, directory: P
     nested_names = {
         name.lower() + suffix for name in spec.directory_names for suffix in ARCHIVE_SUFFIXES
     }
-    for member in extract_archive(path, target.parent, file.url):
+    for member in _extract_archive(path, target.parent, file.url):
         nested_archive = target.parent / member
         if member.name.lower() in nested_names and nested_archive.is_file():
-            extract_archive(nested_archive, nested_archive.parent, file.url)
+            _extract_archive(nested_archive, nested_archive.parent, file.url)
             nested_archive.unlink()
+
+
+def _extract_archive(archive: Path, output_directory: Path, url: str) -> list[Path]:
+    """Extract the regular files, and return their relative paths. Errors name `url`."""
+    try:
+        if tarfile.is_tarfile(archive):
+            with tarfile.open(archive) as tar_file:
+                members = [member for member in tar_file if member.isfile()]
+                sizes = [(member.name, member.size) for member in members]
+                _validate_members(sizes, url)
+                tar_file.extractall(output_directory, members, filter="data")
+        else:
+            with zipfile.ZipFile(archive) as zip_file:
+                sizes = [(member.filename, member.file_size) for member in zip_file.infolist()]
+                _validate_members(sizes, url)
+                zip_file.extractall(output_directory)
+    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, LZMAError, EOFError) as error:
+        raise StimulusError(f"{url} is not a valid zip or tar archive: {error}.") from error
+    return [Path(name) for name, _ in sizes]
+
+
+def _validate_members(sizes: list[tuple[str, int]], url: str) -> None:
+    if not sizes:
+        raise StimulusError(f"{url} is an empty archive.")
+    for name, _ in sizes:
+        if not is_contained_path(name):
+            raise StimulusError(f"{url} was not extracted: {name!r} is outside its directory.")
+    if sum(size for _, size in sizes) > MAX_EXTRACTED_BYTES:
+        raise StimulusError(f"{url} would extract to over {MAX_EXTRACTED_BYTES // 10**9} GB.")
 
 
 class _ProgressBar:

@@ -16,11 +16,11 @@ from itbench_stimuli.image_metadata import (
     parse_split_columns,
     parse_split_name,
     parse_view_columns,
+    sort_views,
 )
 from itbench_stimuli.images import create_pictures
 from itbench_stimuli.source import Picture, Source, format_names, get_natural_sort_key
 from itbench_stimuli.tables import match_columns, read_table
-from itbench_stimuli.view_order import sort_views
 
 _IMAGE_SUFFIXES = {
     *(".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp"),

@@ -10,8 +10,8 @@ import xarray as xr
 from scipy import io, sparse
 
 from itbench import InputError
-from itbench.responses.readers.limits import convert_to_float32
 from itbench.responses.readers.matrices import read_arrays
+from itbench.responses.storage import convert_to_float32
 
 IMAGES = np.arange(1, 21)
 RATES = np.random.default_rng(0).random((20, 6)).round(4)

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 import itbench
 from itbench.responses.recordings import recording
-from itbench.responses.recordings.recording import read_recording
-from itbench.responses.recordings.splits import iter_splits
+from itbench.responses.recordings.recording import iter_splits, read_recording
 from itbench_stimuli import StimulusError
 from itbench_stimuli.formats import limits
 from itbench_stimuli.formats.cells import parse_numbers

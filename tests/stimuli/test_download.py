@@ -16,7 +16,7 @@ from itbench_stimuli import (
     DatasetFile,
     DatasetSpec,
     StimulusError,
-    archives,
+    download,
     fetch,
     find,
     find_all,
@@ -237,7 +237,7 @@ def test_symlinks_are_not_extracted(tmp_path, serve):
 
 
 def test_archive_over_size_limit_is_rejected(tmp_path, serve, monkeypatch):
-    monkeypatch.setattr(archives, "MAX_EXTRACTED_BYTES", 100)
+    monkeypatch.setattr(download, "MAX_EXTRACTED_BYTES", 100)
     with pytest.raises(StimulusError, match="would extract to over"):
         fetch(ORL, tmp_path, url=serve(create_zip(FACES)))
 

@@ -4,7 +4,7 @@ from PIL import Image
 
 from itbench.conditions.selection import build_plan
 from itbench_stimuli import StimulusError, open_source
-from itbench_stimuli.view_order import sort_views
+from itbench_stimuli.image_metadata import sort_views
 
 CONDITIONS = {
     "turntable": "views-9",

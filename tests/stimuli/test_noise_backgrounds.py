@@ -8,7 +8,7 @@ from scipy import ndimage
 from itbench_stimuli import bundled, place
 from itbench_stimuli.images import fit_to_frame
 from itbench_stimuli.noise_backgrounds import composite_on_background, generate_noise_background
-from itbench_stimuli.procedural.noise_bank import fill_background
+from itbench_stimuli.procedural.rendering import fill_background
 from itbench_stimuli.silhouettes import estimate_opacity
 
 RADIUS = np.hypot(*(np.indices((256, 256)) - 127.5))

@@ -13,9 +13,8 @@ from itbench.core.names import Control
 from itbench.errors import InputError, create_unknown_name_error
 from itbench.models.adapter import MAX_UNITS, LayerRates
 from itbench.responses.exports.export import Export, TrainingStep
-from itbench.responses.readers.limits import convert_to_float32
 from itbench.responses.readers.matrices import READERS, Arrays, read_arrays
-from itbench.responses.storage import stack_phases
+from itbench.responses.storage import convert_to_float32, stack_phases
 from itbench.responses.tasks import ConditionTask, iter_condition_tasks
 from itbench_stimuli import format_names
 from itbench_stimuli.tables import get_format_suffix, get_stem

@@ -1,4 +1,4 @@
-"""A recording, reduced to each neuron's mean rate for each image."""
+"""A recording, reduced to each neuron's mean rate for each image, and split for the readouts."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from itbench.conditions.object_selection import MAX_OBJECTS
 from itbench.core.hashing import create_rng
 from itbench.core.names import SubjectKind
+from itbench.core.responses import RECORDING_SUITE
+from itbench.core.specs import STANDARD_METRICS
 from itbench.core.subject import Subject
 from itbench.errors import InputError
 from itbench.models.adapter import LayerRates
-from itbench.responses.readers.limits import convert_to_float32
 from itbench.responses.recordings.layout import Layout, infer_layout
-from itbench.responses.recordings.splits import iter_splits
-from itbench.responses.storage import label_responses
+from itbench.responses.storage import convert_to_float32, label_responses
 from itbench_stimuli import format_names
 from itbench_stimuli.formats.limits import require_readable
 from itbench_stimuli.recordings.labels import rank_rows
@@ -27,6 +27,8 @@ from itbench_stimuli.recordings.reader import RecordingInput, read_trials
 from itbench_stimuli.recordings.trials import Trials
 
 NO_REGION = "neurons"
+SPLIT_COUNT = 10
+RECORDING_METRICS = (*STANDARD_METRICS, "multiple_cell_information", "classifiers")
 MAX_RECORDED_IMAGES = 6000
 """The cost of the one-view readout is quadratic in the image count."""
 
@@ -173,3 +175,31 @@ def _drop_incomplete(
         layout.faces,
         notes,
     )
+
+
+def iter_splits(
+    stimuli: pd.DataFrame, source: str, transform: str | None, faces: bool
+) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
+    """Yield the labels and description of each split into training and held-out images.
+
+    `stimuli` has a row for each image: its `object`, and its value of `transform`. The argument
+    `transform` names the member of `TRANSFORMS` that varies, if any. Half of each object's
+    values, rounded up, are held out; objects that have the same values hold out the same ones.
+    The index of a split is stored as its seed.
+    """
+    values, value_indices = np.unique(stimuli["transform"].to_numpy(str), return_inverse=True)
+    objects = pd.factorize(stimuli["object"])[0]
+    train_counts = np.bincount(objects)[objects] // 2
+    rng = create_rng("splits")
+    masks: dict[bytes, Any] = {}
+    for _ in range(20 * SPLIT_COUNT):
+        ranks = pd.Series(np.argsort(rng.permutation(len(values)))[value_indices])
+        held_out = ranks.groupby(objects).rank().to_numpy() > train_counts
+        masks.setdefault(held_out.tobytes(), held_out)
+        if len(masks) == SPLIT_COUNT:
+            break
+    roles = ["sparseness", *([transform] if transform else []), *(["faces"] if faces else [])]
+    names = {"suite": RECORDING_SUITE, "condition": transform or "recorded", "source": source}
+    for seed, held_out in enumerate(masks.values()):
+        description = names | {"roles": roles, "unit": "", "control": "none", "seed": seed}
+        yield stimuli.assign(probe=np.where(held_out, "held-out", "train")), description

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from itbench.conditions.plan import Plan
-from itbench.responses.recordings.recording import read_recording
-from itbench.responses.recordings.splits import RECORDING_METRICS
+from itbench.responses.recordings.recording import RECORDING_METRICS, read_recording
 from itbench.responses.source import ResponseFile, RunContext
 from itbench.responses.storage import encode_responses
 from itbench_stimuli.formats import matlab, netcdf

@@ -1,8 +1,7 @@
 """ALOI: objects on a turntable, at 5-degree steps."""
 
 from itbench_stimuli.backgrounds import DarkBackgroundReader
-from itbench_stimuli.dataset_spec import DatasetFile
-from itbench_stimuli.datasets.bibtex import format_bibtex
+from itbench_stimuli.dataset_spec import DatasetFile, format_bibtex
 from itbench_stimuli.datasets.layout import FIVE_DEGREE_STEPS, Layout
 
 _LAYOUT = Layout(

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from itbench_stimuli.dataset_spec import DatasetFile
-from itbench_stimuli.datasets.bibtex import format_bibtex
+from itbench_stimuli.dataset_spec import DatasetFile, format_bibtex
 from itbench_stimuli.datasets.layout import Layout, Listing
 from itbench_stimuli.directories import list_subdirectories
 

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from itbench_stimuli.backgrounds import DarkBackgroundReader
-from itbench_stimuli.dataset_spec import DatasetFile
-from itbench_stimuli.datasets.bibtex import format_bibtex
+from itbench_stimuli.dataset_spec import DatasetFile, format_bibtex
 from itbench_stimuli.datasets.layout import FIVE_DEGREE_STEPS, Layout, Listing
 
 _FILE_PATTERN = r"obj(?P<object>\d+)__(?P<number>\d+)\.(png|pgm|ppm)"

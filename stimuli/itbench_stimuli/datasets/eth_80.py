@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from itbench_stimuli.dataset_spec import DatasetFile
-from itbench_stimuli.datasets.bibtex import format_bibtex
+from itbench_stimuli.dataset_spec import DatasetFile, format_bibtex
 from itbench_stimuli.datasets.layout import Layout
 from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.images import GREY, SourceScale, decode_image, fit_to_frame

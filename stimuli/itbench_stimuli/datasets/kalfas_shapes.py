@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from itbench_stimuli.dataset_spec import DatasetFile
-from itbench_stimuli.datasets.bibtex import format_bibtex
+from itbench_stimuli.dataset_spec import DatasetFile, format_bibtex
 from itbench_stimuli.datasets.recordings import create_neural_spec, format_github_url
 from itbench_stimuli.images import create_pictures
 from itbench_stimuli.neural import NeuralDataset, NeuralRegion

@@ -7,8 +7,7 @@ import numpy as np
 from PIL import Image
 
 from itbench_stimuli.colour import ColourReader
-from itbench_stimuli.dataset_spec import DatasetFile
-from itbench_stimuli.datasets.bibtex import format_bibtex
+from itbench_stimuli.dataset_spec import DatasetFile, format_bibtex
 from itbench_stimuli.datasets.recordings import create_neural_spec, format_github_url
 from itbench_stimuli.images import fit_to_frame
 from itbench_stimuli.neural import NeuralDataset, NeuralRegion

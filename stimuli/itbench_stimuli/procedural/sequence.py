@@ -46,8 +46,7 @@ class ProceduralSequence:
     def read_episodes(self, start: int, stop: int) -> Pixels:
         """Return the (frame, row, column) pixels of episodes `start` to `stop - 1`."""
         # Deferred so that importing the package does not import numba.
-        from itbench_stimuli.procedural.noise_bank import fill_background
-        from itbench_stimuli.procedural.rendering import render_object
+        from itbench_stimuli.procedural.rendering import fill_background, render_object
 
         if not 0 <= start <= stop <= self.episode_count:
             raise IndexError(f"Episode range {start}..{stop} is outside 0..{self.episode_count}.")
