@@ -90,14 +90,11 @@ _IMAGE_FILES = {name: f"regularIrregular/{name}.bmp" for name in _IMAGE_CHECKSUM
 
 
 def _read_dataset(directory: Path) -> NeuralDataset:
-    import pandas as pd
+    from itbench_stimuli.formats.matlab import import_matio  # pandas is slow to import
 
-    # scipy cannot read a MATLAB table. Importing mat-io sets a global pandas option.
-    option = "future.infer_string"
-    with warnings.catch_warnings(action="ignore"), pd.option_context(option, pd.get_option(option)):
-        from matio import load_from_mat
-
-        (table,) = load_from_mat(str(directory / _TABLE.name), raw_data=True).values()
+    # scipy cannot read this MATLAB table, and matio cannot convert it.
+    with warnings.catch_warnings(action="ignore"):
+        (table,) = import_matio().load_from_mat(directory / _TABLE.name, raw_data=True).values()
     names = [name.item() for name in table.properties["varnames"].ravel()]
     counts = np.hstack(table.properties["data"].ravel().tolist())
     neurons = tuple(f"monkey {monkey:g} cell {cell:g}" for monkey, cell in counts[:, :2])

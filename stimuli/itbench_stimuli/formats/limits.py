@@ -1,14 +1,29 @@
-"""The limit on the size of a user's file, which is checked before its values are loaded."""
+"""Guard the reading of a user's file: limit its size, and convert its parser's errors."""
 
 import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from itbench_stimuli.errors import StimulusError
+from itbench_stimuli.errors import InputError, StimulusError
 
 MAX_VALUES = 400_000_000
 BYTES_PER_VALUE = 8
 """Converts `MAX_VALUES` to a limit on decompressed bytes."""
+
+
+@contextmanager
+def convert_errors(path: Path, format_name: str) -> Iterator[None]:
+    """Parsers raise many exception types on a damaged file, and warn of unrelated objects."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise StimulusError(f"Cannot read {path} as {format_name}: {str(error)[-300:]}") from error
 
 
 def require_readable(origin: Path | str, value_count: int) -> None:

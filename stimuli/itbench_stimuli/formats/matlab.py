@@ -3,18 +3,21 @@
 import io
 import math
 import struct
-import warnings
 import zlib
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from itbench_stimuli.errors import StimulusError
-from itbench_stimuli.formats.limits import BYTES_PER_VALUE, count_values, require_readable
+from itbench_stimuli.formats.limits import (
+    BYTES_PER_VALUE,
+    convert_errors,
+    count_values,
+    require_readable,
+)
 
 _NUMERIC_CLASSES = {
     *("double", "single", "logical", "sparse"),
@@ -49,8 +52,8 @@ class _MatFile(io.BufferedReader):
 
 def list_variables(path: Path) -> dict[str, Variable]:
     """Return each variable's shape and class, without loading its values."""
-    with _open_file(path) as file:
-        return {name: Variable(*entry) for name, entry in _import_matio().whosmat(file).items()}
+    with convert_errors(path, "a MAT-file"), _MatFile(io.FileIO(path)) as file:
+        return {name: Variable(*entry) for name, entry in import_matio().whosmat(file).items()}
 
 
 def load_variables(path: Path, names: Collection[str]) -> dict[str, Any]:
@@ -59,34 +62,22 @@ def load_variables(path: Path, names: Collection[str]) -> dict[str, Any]:
 
     variables = list_variables(path)
     require_readable(path, sum(math.prod(variables[name].shape) for name in names))
-    with _open_file(path) as file:
+    with convert_errors(path, "a MAT-file"), _MatFile(io.FileIO(path)) as file:
         # The shape of a cell array, struct or object does not bound the size of its contents.
         if not all(v.is_numeric or v.matlab_class == "char" for v in variables.values()):
             _require_readable_contents(path, file)
         loaded = _load_text_cells(file, [n for n in names if variables[n].matlab_class == "cell"])
         if remaining := [name for name in names if name not in loaded]:
-            loaded |= _import_matio().load_from_mat(file, variable_names=remaining)
+            loaded |= import_matio().load_from_mat(file, variable_names=remaining)
         values = {name: loaded[name] for name in names}
     return {name: v.toarray() if sparse.issparse(v) else v for name, v in values.items()}
 
 
-def _import_matio() -> Any:
+def import_matio() -> Any:
     """Import matio, and restore the global pandas option that importing it sets."""
     with pd.option_context("future.infer_string", pd.get_option("future.infer_string")):
         import matio
     return matio
-
-
-@contextmanager
-def _open_file(path: Path) -> Iterator[_MatFile]:
-    """The parser raises many exception types on a damaged file, and warns of unrelated objects."""
-    try:
-        with warnings.catch_warnings(action="ignore"), _MatFile(io.FileIO(path)) as file:
-            yield file
-    except StimulusError:
-        raise
-    except Exception as error:
-        raise StimulusError(f"Cannot read {path} as a MAT-file: {error}") from error
 
 
 def _load_text_cells(file: _MatFile, names: list[str]) -> dict[str, Any]:
@@ -115,6 +106,7 @@ def _load_text_cells(file: _MatFile, names: list[str]) -> dict[str, Any]:
 
 
 def _require_readable_contents(path: Path, file: _MatFile) -> None:
+    """Count the values of an HDF5 file; decompress the newly opened `file` in chunks otherwise."""
     import h5py
 
     if h5py.is_hdf5(path):
@@ -122,20 +114,13 @@ def _require_readable_contents(path: Path, file: _MatFile) -> None:
             require_readable(path, count_values(root))
         return
     byte_count = 0
-    for size in _iter_decompressed_sizes(path):
-        byte_count += size
-        require_readable(path, byte_count // BYTES_PER_VALUE)
-
-
-def _iter_decompressed_sizes(path: Path) -> Iterator[int]:
-    """Decompress the elements of a version 5 to 7 file in chunks, yielding each chunk's size."""
-    with path.open("rb") as file:
-        byte_order = "<" if file.read(_HEADER_BYTES)[-2:] == b"IM" else ">"
-        while len(tag := file.read(8)) == 8:
-            element_type, size = struct.unpack(f"{byte_order}II", tag)
-            if element_type != _COMPRESSED_ELEMENT:
-                file.seek(size, 1)
-                continue
-            decompressor = zlib.decompressobj()
-            for offset in range(0, size, _CHUNK_BYTES):
-                yield len(decompressor.decompress(file.read(min(_CHUNK_BYTES, size - offset))))
+    byte_order = "<" if file.read(_HEADER_BYTES)[-2:] == b"IM" else ">"
+    while len(tag := file.read(8)) == 8:
+        element_type, size = struct.unpack(f"{byte_order}II", tag)
+        if element_type != _COMPRESSED_ELEMENT:
+            file.seek(size, 1)
+            continue
+        decompressor = zlib.decompressobj()
+        for offset in range(0, size, _CHUNK_BYTES):
+            byte_count += len(decompressor.decompress(file.read(min(_CHUNK_BYTES, size - offset))))
+            require_readable(path, byte_count // BYTES_PER_VALUE)

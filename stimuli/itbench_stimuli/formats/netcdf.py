@@ -7,14 +7,13 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from itbench_stimuli.errors import StimulusError
-from itbench_stimuli.formats.limits import require_readable
+from itbench_stimuli.formats.limits import convert_errors, require_readable
 
 
 @contextmanager
 def open_netcdf(path: Path) -> Iterator[xr.Dataset]:
     """Create no indexes: they would be loaded on opening, before the size check."""
-    try:
+    with convert_errors(path, "netCDF"):
         # HDF5 fails to open a path on a file system that refuses its flock, as NFS may.
         content = np.memmap(path, mode="r").data
         with xr.open_dataset(
@@ -22,10 +21,6 @@ def open_netcdf(path: Path) -> Iterator[xr.Dataset]:
         ) as file:
             require_readable(path, max(file.sizes.values(), default=0))
             yield file
-    except StimulusError:
-        raise
-    except (OSError, ValueError, RuntimeError) as error:
-        raise StimulusError(f"Cannot read {path} as netCDF: {error}") from error
 
 
 def get_variables_along(file: xr.Dataset, dimension: str) -> dict[str, xr.Variable]:

@@ -1,6 +1,5 @@
 """Compute each unit's firing rate in each trial from the units and intervals of an NWB file."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.formats.cells import format_cells
-from itbench_stimuli.formats.limits import count_values, require_readable
+from itbench_stimuli.formats.limits import convert_errors, count_values, require_readable
 from itbench_stimuli.recordings import nwb_times
 from itbench_stimuli.recordings.nwb_times import TIME_TOLERANCE, Floats
 from itbench_stimuli.recordings.options import ReadOptions
@@ -32,16 +31,11 @@ def read_nwb(path: Path, options: ReadOptions) -> Trials:
             f"Reading {path} needs the nwb extra. In itbench's source directory, run "
             '`pip install ".[nwb]"` or `uv sync --extra nwb`.'
         ) from error
-    try:
-        with _open_hdf5(path) as file, warnings.catch_warnings(action="ignore"):
-            groups = ("units", "intervals", "general", "specifications")
-            require_readable(path, sum(count_values(file[g], 1) for g in groups if g in file))
-            with pynwb.NWBHDF5IO(file=file, mode="r") as reader:
-                return _read_trials(str(path), reader.read(), options)
-    except StimulusError:
-        raise
-    except Exception as error:  # pynwb raises many exception types on an invalid file.
-        raise StimulusError(f"Cannot read {path} as NWB: {str(error)[-300:]}") from error
+    with convert_errors(path, "NWB"), _open_hdf5(path) as file:
+        groups = ("units", "intervals", "general", "specifications")
+        require_readable(path, sum(count_values(file[g], 1) for g in groups if g in file))
+        with pynwb.NWBHDF5IO(file=file, mode="r") as reader:
+            return _read_trials(str(path), reader.read(), options)
 
 
 def _open_hdf5(path: Path) -> Any:
