@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from itbench.api.runs import Run
-from itbench.conditions.object_selection import AnyPath
+from itbench.conditions.object_selection import AnyPath, list_strings
 from itbench.conditions.plan import Plan
 from itbench.core.model import Learning
 from itbench.core.protocol import TRANSFORMS
@@ -133,7 +133,7 @@ def score(
     >>> scores.value.round(2).unique().tolist()
     [0.25]
     """
-    inputs, declaration = _label_sources(source, name), _parse_learning(_to_list(learning))
+    inputs, declaration = _label_sources(source, name), _parse_learning(list_strings(learning))
     paths = {label: path for label, path in inputs.items() if isinstance(path, Path)}
     if transform not in (None, "none", *TRANSFORMS):
         raise create_unknown_name_error("transform", str(transform), [*TRANSFORMS, "none"])
@@ -157,7 +157,7 @@ def score(
         return read_export(_find_export_directory(models.values(), stimuli))
 
     sources: list[ResponseSource] = [
-        FileSource(label, models[label], get_export, _to_list(layers), declaration)
+        FileSource(label, models[label], get_export, list_strings(layers), declaration)
         if label in models
         else RecordingSource(label, data, read_options, transform, faces)
         for label, data in inputs.items()
@@ -177,10 +177,6 @@ def score(
     )
     run = execute_pipeline(sources, lambda: get_export().plan if models else Plan([[]]), options)
     return Run.from_stored(run)
-
-
-def _to_list(names: str | Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
 
 
 def _label_sources(sources: SourcesArgument, name: str | None) -> dict[str, _Source]:

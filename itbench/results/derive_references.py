@@ -19,6 +19,7 @@ import typer
 from itbench.core.names import Role, SubjectKind
 from itbench.core.neural import NEURAL_SUITE
 from itbench.core.responses import DETAIL_COLUMNS
+from itbench.core.subject import Subject
 from itbench.core.tables import write_table
 from itbench.discovery.registry import Registry
 from itbench.errors import InputError
@@ -84,31 +85,26 @@ def derive_references(
     """Return the subjects and details that `load_references` reads back."""
     subjects, rows = {}, []
     metrics = [Registry().metrics.specs[name] for name in RECORDING_METRICS]
-    for name, recording, fields in _iter_recordings(trial_directory, neural_directory):
-        subject = replace(recording.create_subject(name), **fields)
-        for description, responses in recording.iter_responses(name):
+    for subject, recording in _iter_references(trial_directory, neural_directory):
+        for description, responses in recording.iter_responses(subject.name):
             subject.roles.update(dict.fromkeys(description["roles"], description["condition"]))
             rows += score_responses(responses, metrics)
-        subjects[name] = asdict(subject)
+        subjects[subject.name] = asdict(subject)
     return subjects, pd.DataFrame(rows, columns=DETAIL_COLUMNS).round({"value": 6})
 
 
-def _iter_recordings(
+def _iter_references(
     trial_directory: Path, neural_directory: Path
-) -> Iterator[tuple[str, Recording, dict[str, Any]]]:
-    """Yield each reference's label, its recording, and the fields of its subject."""
+) -> Iterator[tuple[Subject, Recording]]:
     for name, reference in REFERENCES.items():
         recording = read_recording(
             trial_directory / reference.file, ReadOptions(), reference.transform, reference.faces
         )
         (rates,) = recording.layers.values()
+        recording = replace(recording, layers={"IT": rates})
         description = reference.description.format(neurons=len(recording.neurons))
-        fields = {"description": description, "citation": reference.citation}
-        yield (
-            name,
-            replace(recording, layers={"IT": rates}),
-            fields | {"kind": SubjectKind.REFERENCE},
-        )
+        subject = replace(recording.create_subject(name), kind=SubjectKind.REFERENCE)
+        yield replace(subject, description=description, citation=reference.citation), recording
     for name, (dataset_name, kind, noun) in DATASET_REFERENCES.items():
         dataset, _ = find(NEURAL_SUITE, neural_directory, [DATASETS[dataset_name]])
         if dataset is None:
@@ -124,11 +120,8 @@ def _iter_recordings(
             f"Macaque {region_name}: {len(neurons)} {noun}, {len(images)} images of 8 objects in "
             f"varied position, size and pose on natural scenes. {dataset.credit}."
         )
-        yield (
-            name,
-            recording,
-            {"description": description, "citation": dataset.bibtex, "kind": kind},
-        )
+        subject = replace(recording.create_subject(name), kind=kind)
+        yield replace(subject, description=description, citation=dataset.bibtex), recording
 
 
 def write_references(trial_directory: Path, neural_directory: Path) -> None:

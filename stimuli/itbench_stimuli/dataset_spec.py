@@ -175,20 +175,13 @@ class DatasetSpec:
     def read_directory(self, directory: Path) -> Any:
         """Call `load`. A `Source` receives this spec's name, credit and preferred objects."""
         data = self.load(directory.resolve() if directory.name in ("", "..") else directory)
-        if isinstance(data, NeuralDataset):
-            bibtex = self.bibtex or data.bibtex
-            return replace(data, name=self.name, credit=self.citation, bibtex=bibtex)
-        if not isinstance(data, Source):
+        if isinstance(data, Source):
+            preferred = [name for name in self.preferred or data.preferred if name in data.objects]
+            data = replace(data, preferred=tuple(preferred), published=True)
+        elif not isinstance(data, NeuralDataset):
             return data
-        preferred = self.preferred or data.preferred
-        return replace(
-            data,
-            name=self.name,
-            credit=self.citation,
-            bibtex=self.bibtex or data.bibtex,
-            preferred=tuple(name for name in preferred if name in data.objects),
-            published=True,
-        )
+        bibtex = self.bibtex or data.bibtex
+        return replace(data, name=self.name, credit=self.citation, bibtex=bibtex)
 
 
 def _coerce_file(file: Any) -> DatasetFile:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.source import get_natural_sort_key
+from itbench_stimuli.tables import normalise_name
 
 Columns = Mapping[str, Mapping[str, str]]
 """Cells by column name, then by image file name."""
@@ -30,13 +31,9 @@ _NUMBER = re.compile(
 _MINUS = re.compile(rf"-|(?<![a-z])(?:{_MINUS_WORDS})")
 
 
-def _normalise_name(text: str) -> str:
-    return re.sub(r"[\W_]", "", text).casefold()
-
-
 def parse_split_name(name: str) -> bool | None:
     """Return True for a test split's name, False for a training split's, and otherwise None."""
-    return _HELD_OUT.get(_normalise_name(name))
+    return _HELD_OUT.get(normalise_name(name))
 
 
 def infer_path_split(names: Collection[str]) -> dict[str, bool]:
@@ -55,14 +52,14 @@ def parse_split_columns(table: Path, columns: Columns) -> dict[str, bool]:
     splits = {}
     for column, cells in columns.items():
         flags = {name: parse_split_name(cell) for name, cell in cells.items()}
-        flag_column = parse_split_name(_normalise_name(column).removeprefix("is"))
+        flag_column = parse_split_name(normalise_name(column).removeprefix("is"))
         if flag_column is not None:
             flags = {
                 name: _BOOLEANS[cell.lower()] == flag_column if cell.lower() in _BOOLEANS else None
                 for name, cell in cells.items()
             }
         elif not (
-            _SPLIT_COLUMN.fullmatch(_normalise_name(column)) or {True, False} <= {*flags.values()}
+            _SPLIT_COLUMN.fullmatch(normalise_name(column)) or {True, False} <= {*flags.values()}
         ):
             continue
         for name, flag in flags.items():
@@ -90,8 +87,8 @@ def parse_view_columns(
     """Return the files in view order and their angles in degrees; each is empty if not given."""
     orders, angles = {}, {}
     for column, cells in columns.items():
-        is_angle = _ANGLE_COLUMN.fullmatch(_normalise_name(column))
-        is_order = _ORDER_COLUMN.fullmatch(_normalise_name(column))
+        is_angle = _ANGLE_COLUMN.fullmatch(normalise_name(column))
+        is_order = _ORDER_COLUMN.fullmatch(normalise_name(column))
         if not (is_angle or is_order) or len(set(cells.values())) == 1:
             continue
         values = {name: parse_number(table, column, name, cell) for name, cell in cells.items()}

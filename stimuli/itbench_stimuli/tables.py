@@ -87,7 +87,7 @@ def read_table(
     lines = read_text(path).split("\n")
     separator, header_line, header = _find_header(path, lines, requested, optional)
     indices = match_columns(header, requested)
-    keys = [_normalise_name(cell) for cell in header]
+    keys = [normalise_name(cell) for cell in header]
     for index in indices.values():
         if keys.count(keys[index]) > 1:
             raise StimulusError(f"{path} has two columns named {header[index]!r}. Rename one.")
@@ -196,10 +196,10 @@ def match_columns(header: Sequence[str], columns: Mapping[str, Sequence[str]]) -
     >>> match_columns(["Trial", "Rate (Hz)"], {"rate": ["rate_hz"], "neuron": []})
     {'rate': 1}
     """
-    keys = [_normalise_name(cell) for cell in header]
+    keys = [normalise_name(cell) for cell in header]
     indices = {}
     for name, aliases in columns.items():
-        matches = [keys.index(key) for key in map(_normalise_name, (name, *aliases)) if key in keys]
+        matches = [keys.index(key) for key in map(normalise_name, (name, *aliases)) if key in keys]
         if matches:
             indices[name] = matches[0]
     return indices
@@ -239,7 +239,7 @@ def _read_bytes(path: Path, max_size: int) -> bytes:
         raise StimulusError(f"Cannot read {path}: {reason}.") from error
 
 
-def _normalise_name(name: str) -> str:
+def normalise_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold() or name.strip()
 
 

@@ -1,7 +1,7 @@
 """`itbench.export_stimuli`: a run's images and episodes, as files that any program can read."""
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -56,16 +56,13 @@ def write_export(export: Export, directory: Path) -> None:
     (directory / "README.txt").write_text(readme, encoding="utf-8")
 
 
-def _build_image_list(numbers: Iterable[int]) -> pd.DataFrame:
-    return pd.DataFrame([(n, format_image_path(n)) for n in numbers], columns=["image", "file"])
-
-
 def _write_images(export: Export, directory: Path) -> None:
     pixels = {key: image for c in export.conditions for key, image in c.images.items()}
     (directory / "images").mkdir()
-    for number, key in enumerate(export.order, start=1):
-        _write_image(pixels[key], directory / format_image_path(number))
-    write_table(_build_image_list(range(1, len(export.order) + 1)), directory / "images.csv")
+    rows = [(number, format_image_path(number)) for number in range(1, len(export.order) + 1)]
+    for key, (_, file) in zip(export.order, rows, strict=True):
+        _write_image(pixels[key], directory / file)
+    write_table(pd.DataFrame(rows, columns=["image", "file"]), directory / "images.csv")
 
 
 def _write_experiences(export: Export, directory: Path) -> None:
@@ -102,13 +99,8 @@ def _write_pretraining(export: Export, directory: Path) -> None:
 
 
 def _build_episode_table(episodes: Sequence[IntArray], column: str) -> pd.DataFrame:
-    lengths = np.array([len(episode) for episode in episodes], int)
-    return pd.DataFrame(
-        {
-            "episode": np.repeat(np.arange(len(episodes)) + 1, lengths),
-            column: np.concatenate(episodes) if episodes else np.empty(0, int),
-        }
-    )
+    numbers = np.repeat(np.arange(len(episodes)) + 1, [len(episode) for episode in episodes])
+    return pd.DataFrame({"episode": numbers, column: np.concatenate([np.empty(0, int), *episodes])})
 
 
 def _write_step(

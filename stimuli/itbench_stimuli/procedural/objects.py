@@ -100,7 +100,7 @@ def sample_object(rng: np.random.Generator) -> Parts:
         if index > 0 and rng.random() < 0.35:
             part["albedos"] = parts[0]["albedos"]
     parts = rotate_parts(parts, build_rotation(1, rng.uniform(-60, 60)))
-    _normalize_size(parts, rng.uniform(0.85, 1))
+    _normalise_size(parts, rng.uniform(0.85, 1))
     return parts
 
 
@@ -175,7 +175,7 @@ def _sample_surface(rng: np.random.Generator, part: Any) -> None:
     part["pattern_gradient"] = blur * math.sqrt(np.square(gradients).sum() / 2)
 
 
-def _normalize_size(parts: Parts, half_side: float) -> None:
+def _normalise_size(parts: Parts, half_side: float) -> None:
     """Centre `parts` in place, and scale the longer of width and height to 2 * `half_side`."""
     extents = compute_half_extents(parts)
     lower, upper = (parts["center"] - extents).min(axis=0), (parts["center"] + extents).max(axis=0)

@@ -1,6 +1,5 @@
 """Read a data set over presentation x neuroid, such as a Brain-Score assembly."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -71,7 +70,7 @@ def _select_rates(origin: str, dataset: xr.Dataset, options: ReadOptions) -> xr.
             f"{origin} has no variable {name!r}, only {format_names(list(arrays))}."
         )
     array = arrays[name]
-    if _is_run_output(array):
+    if '"protocol_version":' in str(array.attrs.get("description")):  # from `label_responses`
         raise StimulusError(
             f"{origin} is part of a finished run. Pass its directory to 'itbench report'."
         )
@@ -86,15 +85,6 @@ def _select_rates(origin: str, dataset: xr.Dataset, options: ReadOptions) -> xr.
         )
     require_readable(origin, array.sizes["presentation"] * array.sizes["neuroid"])
     return array.squeeze(others)
-
-
-def _is_run_output(array: xr.DataArray) -> bool:
-    """Whether `array` has the JSON description that `label_responses` attaches."""
-    try:
-        description = json.loads(array.attrs["description"])
-    except (KeyError, TypeError, ValueError):
-        return False
-    return isinstance(description, dict) and "protocol_version" in description
 
 
 def _find_time_dimension(dataset: xr.Dataset, options: ReadOptions) -> str:

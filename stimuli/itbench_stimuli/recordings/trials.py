@@ -76,12 +76,13 @@ class Trials:
         `transform_columns` are those among `columns` that vary within an object; None if `columns`
         names image files.
         """
-        labels, roles, header = self.labels, self.roles, list(map(str, self.labels))
+        labels, roles = self.labels, self.roles
         ambiguity.check_synonyms(self.origin, labels, roles, self.options)
         self._reject_object_conflicts(columns[0] if transform_columns is None else None)
         keys = [*self.key_columns, *columns, *self.time_columns]
         averaged = [name for name in self._find_averaged_columns() if name not in columns]
-        unused = [n for n in header if n not in (*keys, *averaged, *self._get_rate_columns())]
+        used = [*keys, *averaged, *(roles["rate"] if self.key_columns else [])]
+        unused = [name for name in map(str, labels) if name not in used]
         ambiguity.check_unassigned_columns(
             self.origin,
             labels[unused],
@@ -98,9 +99,6 @@ class Trials:
         if self.key_columns and (unused := [n for n in unused if n not in roles.get("object", [])]):
             trials.notes.append(f"did not use the columns {format_names(list(map(repr, unused)))}.")
         return trials._average_time_bins([*columns, *averaged]) if self.time_columns else trials
-
-    def _get_rate_columns(self) -> list[str]:
-        return self.roles["rate"] if self.key_columns else []
 
     def _find_averaged_columns(self) -> list[str]:
         """Return the columns that number trials, or that the user's options say to average over."""
