@@ -58,7 +58,7 @@ def test_layer_coordinate_splits_units_in_any_axis_order(tmp_path, bin_count, ax
     array.transpose(*(array.dims[axis] for axis in axes)).to_netcdf(tmp_path / "a.nc")
     layers = read_arrays(tmp_path / "a.nc", IMAGES)
     assert list(layers) == ["V1", "IT"]
-    actual, expected = (np.sort(a.reshape(20, -1)) for a in (layers["IT"], values[:, 1::3]))
+    actual, expected = (np.sort(a.reshape(20, -1)) for a in (layers["IT"], RATES[:, 1::3]))
     np.testing.assert_array_equal(actual, expected)
 
 

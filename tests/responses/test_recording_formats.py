@@ -16,6 +16,7 @@ import itbench
 from itbench import InputError
 from itbench.responses.recordings.recording import read_recording
 from itbench.responses.recordings.source import is_recording
+from itbench.responses.storage import label_responses
 from itbench_stimuli.formats import limits, matlab
 from itbench_stimuli.recordings import nwb
 from itbench_stimuli.recordings.options import ReadOptions
@@ -322,3 +323,9 @@ def test_real_recording_has_one_sparseness_in_every_format(shared, tmp_path, no_
     run = itbench.score(sources, out=tmp_path / "run", jobs=1, progress=False)
     values = run.criteria.query("criterion == 'population_sparseness'").set_index("model").value
     assert values[list(sources)].tolist() == pytest.approx([0.530] * 4, abs=5e-4)
+
+
+def test_responses_of_a_finished_run_are_refused():
+    with pytest.raises(InputError, match="part of a finished run"):
+        read_means(label_responses({"IT": RATES}, LABELS, {"model": "lab"}))
+    np.testing.assert_allclose(read_means(build_array().assign_attrs(description="IT")), MEANS)
