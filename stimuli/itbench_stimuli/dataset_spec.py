@@ -175,20 +175,13 @@ class DatasetSpec:
     def read_directory(self, directory: Path) -> Any:
         """Call `load`. A `Source` receives this spec's name, credit and preferred objects."""
         data = self.load(directory.resolve() if directory.name in ("", "..") else directory)
-        if isinstance(data, NeuralDataset):
-            bibtex = self.bibtex or data.bibtex
-            return replace(data, name=self.name, credit=self.citation, bibtex=bibtex)
-        if not isinstance(data, Source):
+        if isinstance(data, Source):
+            preferred = [name for name in self.preferred or data.preferred if name in data.objects]
+            data = replace(data, preferred=tuple(preferred), published=True)
+        elif not isinstance(data, NeuralDataset):
             return data
-        preferred = self.preferred or data.preferred
-        return replace(
-            data,
-            name=self.name,
-            credit=self.citation,
-            bibtex=self.bibtex or data.bibtex,
-            preferred=tuple(name for name in preferred if name in data.objects),
-            published=True,
-        )
+        bibtex = self.bibtex or data.bibtex
+        return replace(data, name=self.name, credit=self.citation, bibtex=bibtex)
 
 
 def _coerce_file(file: Any) -> DatasetFile:
@@ -197,3 +190,9 @@ def _coerce_file(file: Any) -> DatasetFile:
     if not isinstance(file, tuple | list):
         raise TypeError(f"files must hold DatasetFiles or (url, checksum) tuples, not {file!r}")
     return DatasetFile(*file)
+
+
+def format_bibtex(entry_type: str, key: str, **fields: str) -> str:
+    """Return an entry with one line for each of `fields`, whose values are LaTeX."""
+    lines = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items())
+    return f"@{entry_type}{{{key},\n{lines}}}"

@@ -3,10 +3,12 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from itbench_stimuli.errors import StimulusError
+from itbench_stimuli.source import get_natural_sort_key
+from itbench_stimuli.tables import normalise_name
 
 Columns = Mapping[str, Mapping[str, str]]
 """Cells by column name, then by image file name."""
@@ -21,15 +23,17 @@ _ANGLE_COLUMN = re.compile(
     r"|(view|pose)?deg(rees)?"
 )
 _ORDER_COLUMN = re.compile(r"(view|viewpoint|pose|frame|order|sequence)(index|number|id|order)?")
-
-
-def _normalise_name(text: str) -> str:
-    return re.sub(r"[\W_]", "", text).casefold()
+_MINUS_WORDS = "minus|neg|left|[mnl]"
+_PLUS_WORDS = "plus|pos|right|[pr]"
+_NUMBER = re.compile(
+    rf"([-+]*(?:(?<![a-z\d])(?:{_MINUS_WORDS}|{_PLUS_WORDS})_?)?)(\d+(?:[.,p]\d+)?)"
+)
+_MINUS = re.compile(rf"-|(?<![a-z])(?:{_MINUS_WORDS})")
 
 
 def parse_split_name(name: str) -> bool | None:
     """Return True for a test split's name, False for a training split's, and otherwise None."""
-    return _HELD_OUT.get(_normalise_name(name))
+    return _HELD_OUT.get(normalise_name(name))
 
 
 def infer_path_split(names: Collection[str]) -> dict[str, bool]:
@@ -48,14 +52,14 @@ def parse_split_columns(table: Path, columns: Columns) -> dict[str, bool]:
     splits = {}
     for column, cells in columns.items():
         flags = {name: parse_split_name(cell) for name, cell in cells.items()}
-        flag_column = parse_split_name(_normalise_name(column).removeprefix("is"))
+        flag_column = parse_split_name(normalise_name(column).removeprefix("is"))
         if flag_column is not None:
             flags = {
                 name: _BOOLEANS[cell.lower()] == flag_column if cell.lower() in _BOOLEANS else None
                 for name, cell in cells.items()
             }
         elif not (
-            _SPLIT_COLUMN.fullmatch(_normalise_name(column)) or {True, False} <= {*flags.values()}
+            _SPLIT_COLUMN.fullmatch(normalise_name(column)) or {True, False} <= {*flags.values()}
         ):
             continue
         for name, flag in flags.items():
@@ -83,8 +87,8 @@ def parse_view_columns(
     """Return the files in view order and their angles in degrees; each is empty if not given."""
     orders, angles = {}, {}
     for column, cells in columns.items():
-        is_angle = _ANGLE_COLUMN.fullmatch(_normalise_name(column))
-        is_order = _ORDER_COLUMN.fullmatch(_normalise_name(column))
+        is_angle = _ANGLE_COLUMN.fullmatch(normalise_name(column))
+        is_order = _ORDER_COLUMN.fullmatch(normalise_name(column))
         if not (is_angle or is_order) or len(set(cells.values())) == 1:
             continue
         values = {name: parse_number(table, column, name, cell) for name, cell in cells.items()}
@@ -118,3 +122,34 @@ def parse_number(origin: Path | str, column: str, name: str, cell: str) -> float
             "Correct the cell, or remove the column."
         )
     return float(text)
+
+
+def sort_views(names: Iterable[str]) -> list[str]:
+    """Return file names in natural order, with `-30` or `m30` before `0`, and `7.25` before `7.5`.
+
+    A hyphen that precedes the same number field in every name is a separator, not a sign.
+    """
+    names = sorted(names, key=get_natural_sort_key)
+    stems = [name.rsplit(".", 1)[0].casefold().replace("\N{MINUS SIGN}", "-") for name in names]
+    tokens = [_NUMBER.split(stem) for stem in stems]
+    separator_counts: dict[tuple[str, ...], int] = {}
+    for parts in tokens:
+        for index in range(1, len(parts), 3):
+            prefix, count = tuple(parts[:index:3]), len(_MINUS.findall(parts[index]))
+            separator_counts[prefix] = min(count, separator_counts.get(prefix, count))
+    keys = {}
+    for name, parts in zip(names, tokens, strict=True):
+        key: list[str | float] = [parts[0]]
+        for index in range(1, len(parts), 3):
+            sign, digits, suffix = parts[index : index + 3]
+            is_negative = len(_MINUS.findall(sign)) > separator_counts[tuple(parts[:index:3])]
+            key += [float(re.sub("[,p]", ".", digits)) * (-1 if is_negative else 1), suffix]
+        keys[name] = tuple(key)
+    # Names such as 1.1 and 1.10 collide as decimals, so they are counters.
+    if len(set(keys.values())) < len(set(stems)) and not any(map(_has_negative, keys.values())):
+        return names
+    return sorted(names, key=keys.__getitem__)
+
+
+def _has_negative(key: tuple[str | float, ...]) -> bool:
+    return any(isinstance(part, float) and part < 0 for part in key)

@@ -2,6 +2,7 @@ import sys
 from datetime import UTC, datetime
 from itertools import product
 
+import h5py
 import matio
 import numpy as np
 import pandas as pd
@@ -15,7 +16,8 @@ import itbench
 from itbench import InputError
 from itbench.responses.recordings.recording import read_recording
 from itbench.responses.recordings.source import is_recording
-from itbench_stimuli.formats import limits
+from itbench.responses.storage import label_responses
+from itbench_stimuli.formats import limits, matlab
 from itbench_stimuli.recordings import nwb
 from itbench_stimuli.recordings.options import ReadOptions
 
@@ -79,6 +81,11 @@ def write_mat(directory, variables, version="v7.3"):
     return directory / "cells.mat"
 
 
+def write_netcdf(directory, file_format="NETCDF4"):
+    build_array().to_netcdf(directory / "cells.nc", format=file_format)
+    return directory / "cells.nc"
+
+
 def write_gzip(directory, table=TRIALS):
     table.to_csv(directory / "cells.csv.gz", index=False)
     return directory / "cells.csv.gz"
@@ -90,6 +97,8 @@ SOURCE_FACTORIES = {
     "array": lambda _: build_array(),
     "stacked array": lambda _: build_array().set_index(presentation=list(LABELS)).T,
     "gzip": write_gzip,
+    "netcdf": write_netcdf,
+    "netcdf 3": lambda directory: write_netcdf(directory, "NETCDF3_CLASSIC"),
     "nwb": lambda directory: write_nwb(directory, build_nwb()),
     "mat": lambda directory: write_mat(directory, build_vectors(TRIALS)),
 }
@@ -99,6 +108,23 @@ SOURCE_FACTORIES = {
 def test_every_source_gives_the_same_means(tmp_path, name):
     source = SOURCE_FACTORIES[name](tmp_path)
     np.testing.assert_allclose(read_means(source), MEANS)
+
+
+@pytest.mark.parametrize("name", ["netcdf", "nwb", "mat"])
+def test_hdf5_file_is_read_where_flock_fails(tmp_path, name):
+    """An exclusive lock makes HDF5's own flock fail, as a file system without locks does."""
+    fcntl = pytest.importorskip("fcntl")
+    path = SOURCE_FACTORIES[name](tmp_path)
+    with path.open("rb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        np.testing.assert_allclose(read_means(path), MEANS)
+
+
+@pytest.mark.parametrize("name", ["netcdf", "nwb", "mat"])
+def test_hdf5_file_is_read_while_the_caller_has_it_open(tmp_path, name):
+    path = SOURCE_FACTORIES[name](tmp_path)
+    with h5py.File(path):
+        np.testing.assert_allclose(read_means(path), MEANS)
 
 
 def test_timedelta_bins_are_in_seconds():
@@ -155,6 +181,17 @@ def test_matlab_layouts_give_the_same_means(tmp_path, layout, version):
     np.testing.assert_allclose(read_means(path), MEANS)
 
 
+def test_matlab_text_cells_need_no_call_of_matio(tmp_path, monkeypatch):
+    text = np.array([["car", "caf\u00e9", "x"], ["\U0001f3a9", "a b", "cup"]], object)
+    mixed = np.array([["car", np.array([[True]]), np.array([[2.0]]), ""]], object)
+    path = write_mat(tmp_path, {"text": text, "mixed": mixed, "empty": np.empty((0, 0), object)})
+    loaded = matlab.load_variables(path, ["mixed", "empty"])
+    assert [cell.tolist() for cell in loaded["mixed"][0, :3]] == [["car"], [[True]], [[2.0]]]
+    assert loaded["empty"].shape == (0, 0)
+    monkeypatch.delattr(matio, "load_from_mat")
+    assert matlab.load_variables(path, ["text"])["text"].tolist() == text.tolist()
+
+
 def test_matlab_struct_array_is_a_table(tmp_path):
     io.savemat(tmp_path / "cells.mat", {"data": TRIALS.astype(object).to_records(index=False)})
     np.testing.assert_allclose(read_means(tmp_path / "cells.mat"), MEANS)
@@ -185,7 +222,7 @@ def test_size_limit_covers_the_contents_of_a_struct(tmp_path, monkeypatch, versi
         read_means(path)
 
 
-@pytest.mark.parametrize("name", ["gzip", "nwb", "mat"])
+@pytest.mark.parametrize("name", ["gzip", "netcdf", "netcdf 3", "nwb", "mat"])
 def test_truncated_file_is_rejected(tmp_path, name):
     path = SOURCE_FACTORIES[name](tmp_path)
     path.write_bytes(path.read_bytes()[:-50])
@@ -286,3 +323,9 @@ def test_real_recording_has_one_sparseness_in_every_format(shared, tmp_path, no_
     run = itbench.score(sources, out=tmp_path / "run", jobs=1, progress=False)
     values = run.criteria.query("criterion == 'population_sparseness'").set_index("model").value
     assert values[list(sources)].tolist() == pytest.approx([0.530] * 4, abs=5e-4)
+
+
+def test_responses_of_a_finished_run_are_refused():
+    with pytest.raises(InputError, match="part of a finished run"):
+        read_means(label_responses({"IT": RATES}, LABELS, {"model": "lab"}))
+    np.testing.assert_allclose(read_means(build_array().assign_attrs(description="IT")), MEANS)

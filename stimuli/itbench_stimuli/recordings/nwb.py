@@ -1,6 +1,5 @@
 """Compute each unit's firing rate in each trial from the units and intervals of an NWB file."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from itbench_stimuli.errors import StimulusError
 from itbench_stimuli.formats.cells import format_cells
-from itbench_stimuli.formats.limits import count_values, require_readable
+from itbench_stimuli.formats.limits import convert_errors, count_values, require_readable
 from itbench_stimuli.recordings import nwb_times
 from itbench_stimuli.recordings.nwb_times import TIME_TOLERANCE, Floats
 from itbench_stimuli.recordings.options import ReadOptions
@@ -26,23 +25,26 @@ def read_nwb(path: Path, options: ReadOptions) -> Trials:
     `invalid_times`, has no event time, or belongs to an aborted trial.
     """
     try:
-        import h5py
         import pynwb
     except ImportError as error:
         raise StimulusError(
             f"Reading {path} needs the nwb extra. In itbench's source directory, run "
             '`pip install ".[nwb]"` or `uv sync --extra nwb`.'
         ) from error
+    with convert_errors(path, "NWB"), _open_hdf5(path) as file:
+        groups = ("units", "intervals", "general", "specifications")
+        require_readable(path, sum(count_values(file[g], 1) for g in groups if g in file))
+        with pynwb.NWBHDF5IO(file=file, mode="r") as reader:
+            return _read_trials(str(path), reader.read(), options)
+
+
+def _open_hdf5(path: Path) -> Any:
+    import h5py
+
     try:
-        with h5py.File(path) as file, warnings.catch_warnings(action="ignore"):
-            groups = ("units", "intervals", "general", "specifications")
-            require_readable(path, sum(count_values(file[g], 1) for g in groups if g in file))
-            with pynwb.NWBHDF5IO(file=file, mode="r") as reader:
-                return _read_trials(str(path), reader.read(), options)
-    except StimulusError:
-        raise
-    except Exception as error:  # pynwb raises many exception types on an invalid file.
-        raise StimulusError(f"Cannot read {path} as NWB: {str(error)[-300:]}") from error
+        return h5py.File(path, locking=False)  # NFS and Lustre may refuse HDF5's flock.
+    except OSError:  # If this process has the file open, HDF5 requires that handle's locking.
+        return h5py.File(path)
 
 
 def _read_trials(origin: str, nwb: Any, options: ReadOptions) -> Trials:
