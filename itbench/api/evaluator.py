@@ -21,6 +21,7 @@ from itbench.core.responses import CRITERIA_ONLY
 from itbench.core.subject import Subject
 from itbench.discovery.registry import PluginPaths, load_registry
 from itbench.errors import InputError, ModelError, create_unknown_name_error, format_failures
+from itbench.metrics.baseline import BASELINE_MODEL, Baseline, fit_baseline, needs_baseline
 from itbench.metrics.scoring import (
     DetailRow,
     parse_neural_row,
@@ -30,7 +31,7 @@ from itbench.metrics.scoring import (
 )
 from itbench.metrics.stage import build_details_table
 from itbench.models import adapter
-from itbench.models.resolution import resolve_origin
+from itbench.models.resolution import resolve_one_model, resolve_origin
 from itbench.models.traits import resolve_traits
 from itbench.properties.roles import add_fallback_roles
 from itbench.responses.accumulation import ResponseAccumulator
@@ -43,7 +44,8 @@ from itbench.responses.time_course import validate_window
 class Evaluator:
     """Scores a live model in this process by the code of a run, with no files, workers or checks.
 
-    The images are built once. The values are those of a run with ``seeds=1`` on the same split.
+    The images, and the fit of `gabor` to each neural data set, are built once. The values are those
+    of a run with ``seeds=1`` on the same split.
 
     Parameters
     ----------
@@ -91,6 +93,11 @@ class Evaluator:
         self._is_builtin = all(e.builtin for e in self._registry.properties.entries.values())
         import_module("scipy.linalg")  # its BLAS must be loaded before the libraries are scanned
         self._thread_pools = ThreadpoolController()
+        self._baselines = {
+            condition: self._fit_baseline(condition)
+            for condition in self._plan.conditions[0]
+            if needs_baseline(condition.recordings)
+        }
 
     def score_model(self, model: Any, layer: str | None = None) -> dict[str, float]:
         """Return the criteria that the conditions measure, for the model as it is now.
@@ -138,6 +145,12 @@ class Evaluator:
                         values[name] = score.estimate.value
         return self._estimate_criteria(rows, subject, conditions) | values
 
+    def _fit_baseline(self, condition: Condition) -> Baseline | None:
+        config, spec = resolve_one_model(BASELINE_MODEL, self._registry)
+        responses = self._collect_responses(config.create_model(seed=0), spec, condition, None)
+        with self._thread_pools.limit(limits=1):
+            return fit_baseline(responses, condition.recordings)
+
     def _collect_responses(
         self, model: Any, spec: ModelSpec, condition: Condition, layer: str | None
     ) -> xr.DataArray:
@@ -172,7 +185,10 @@ class Evaluator:
             specs = [entry.spec for entry in entries if entry.file == file]
             with file.isolate_imports() if file else nullcontext():
                 if condition.recordings:
-                    yield from score_neural_responses(responses, specs, condition.recordings)
+                    baseline = self._baselines.get(condition)
+                    yield from score_neural_responses(
+                        responses, specs, condition.recordings, baseline
+                    )
                 else:
                     yield from score_responses(responses, specs)
 

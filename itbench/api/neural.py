@@ -1,6 +1,7 @@
 """`itbench.compute_predictivity` and `itbench.compute_rsa`."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from numbers import Integral
 from typing import get_args
 
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 from itbench.api.neural_arrays import (
     LabeledArray,
     align_responses,
+    convert_baseline,
     convert_features,
     convert_rdms,
     convert_responses,
@@ -20,11 +22,15 @@ from itbench.api.neural_arrays import (
 from itbench.errors import InputError, create_unknown_name_error
 from itbench.measures import reliability
 from itbench.measures.arrays import FloatArray, IntArray
-from itbench.measures.correlation import MIN_CORRELATION_SIZE, compute_column_moments
+from itbench.measures.correlation import (
+    MIN_CORRELATION_SIZE,
+    compute_column_moments,
+    correlate_columns,
+)
 from itbench.measures.intervals import RESAMPLES, Estimate
-from itbench.measures.predictivity import bootstrap_median, fit_predictivity
+from itbench.measures.predictivity import estimate_predictivity, iter_predictions
 from itbench.measures.regression import FOLD_COUNT, Method
-from itbench.measures.repeats import identify_stimuli
+from itbench.measures.repeats import identify_stimuli, join_groups
 from itbench.measures.rsa import bootstrap_rsa, compute_dissimilarities
 from itbench_stimuli import format_names
 from itbench_stimuli.neural import NeuralRegion, validate_region
@@ -65,6 +71,7 @@ def compute_predictivity(
     features: ArrayLike,
     responses: ArrayLike,
     *,
+    baseline: ArrayLike | None = None,
     groups: ArrayLike | str | None = None,
     method: Method = "ridge",
     fold_count: int = FOLD_COUNT,
@@ -88,9 +95,13 @@ def compute_predictivity(
         (image, unit) activations. Further axes are flattened into units.
     responses : array_like or xarray.DataArray
         (image, neuron) rates or (image, neuron, trial) trials; NaN where not recorded.
+    baseline : array_like or xarray.DataArray, optional
+        Another model's (image, unit) activations, which are fitted on the same folds. Each r is
+        then the partial correlation given their held-out predictions, and has no ceiling. It is NaN
+        if those explain all of the rates, or all of the predictions from `features`.
     groups : array_like or str, optional
         A label, such as the object, for each image of `features`, or the name of such a coordinate
-        of `features`. Folds then hold out whole groups.
+        of `features`. Folds then hold out whole groups, and the interval resamples them.
     method : {"ridge", "pls"}, default "ridge"
         Ridge regression, or partial least squares with 25 components after PCA to at most 1,000.
     fold_count : int, default 8
@@ -101,7 +112,7 @@ def compute_predictivity(
     Returns
     -------
     NeuralComparison
-        The median, an interval that resamples neurons, and the value for each neuron.
+        The median, an interval that resamples neurons and images, and the value for each neuron.
 
     Raises
     ------
@@ -118,6 +129,8 @@ def compute_predictivity(
     >>> result = compute_predictivity(features, trials)
     >>> round(float(result), 1), round(result.ceiling, 1), result.by_neuron.shape
     (0.9, 0.9, (30,))
+    >>> round(compute_predictivity(features, trials, baseline=features[:, :5]).value, 1)
+    0.8
     """
     if method not in get_args(Method):
         raise create_unknown_name_error("method", str(method), get_args(Method))
@@ -127,22 +140,30 @@ def compute_predictivity(
     region = _load_region(units, convert_responses(responses), 2 * fold_count)
     assert region.rates is not None and region.trials is not None
     labels = None if groups is None else _convert_groups(groups, features, len(units.values))
-    (values,) = fit_predictivity(
-        {"features": units.values},
-        region.rates,
+    baseline_units = None if baseline is None else convert_baseline(baseline, units)
+    stimuli = _identify_stimuli(units, 2 * fold_count)
+    predict_layers = partial(
+        iter_predictions,
+        rates=region.rates,
         groups=labels,
-        stimuli=_identify_stimuli(units, 2 * fold_count),
+        stimuli=stimuli,
         method=method,
         fold_count=fold_count,
         seed=seed,
-    ).values()
-    if unscored := np.array(region.neurons)[np.isnan(values)].tolist():
+    )
+    ((_, predictions),) = predict_layers({"features": units.values})
+    if unscored := np.array(region.neurons)[np.isnan(correlate_columns(*predictions))].tolist():
         raise InputError(
             f"responses: neuron {format_names(unscored)} was recorded on too few images outside "
             "one fold. Remove it."
         )
-    estimate = Estimate(bootstrap_median(values))
-    ceiling = reliability.compute_median_ceiling(region.trials)
+    if baseline_units is None:
+        covariate, ceiling = None, reliability.compute_median_ceiling(region.trials)
+    else:
+        ((_, (covariate, _)),) = predict_layers({"baseline": baseline_units})
+        ceiling = np.nan
+    clusters = stimuli if labels is None else join_groups(labels, stimuli)[stimuli]
+    estimate, values = estimate_predictivity(predictions, clusters, covariate)
     return NeuralComparison(estimate.value, *estimate.interval, ceiling, values)
 
 

@@ -33,28 +33,37 @@ class LabeledArray(NamedTuple):
     column_names: tuple[str, ...]
 
 
-def convert_features(features: ArrayLike) -> LabeledArray:
+def convert_features(features: ArrayLike, parameter: str = "features") -> LabeledArray:
     """Return finite (image, unit) values. Every axis but the images' is flattened."""
     if isinstance(features, xr.DataArray):
         images = [name for name in features.dims if _AXIS_BY_DIMENSION.get(name) == 0]
         if len(images) > 1:
-            raise InputError(f"features has several image dimensions: {images}.")
+            raise InputError(f"{parameter} has several image dimensions: {images}.")
         if any(_AXIS_BY_DIMENSION.get(name) == 2 for name in features.dims):
-            raise InputError("features has a trial dimension. Average over it first.")
+            raise InputError(f"{parameter} has a trial dimension. Average over it first.")
         others = [name for name in features.dims if name not in _AXIS_BY_DIMENSION]
         features = features.transpose(*(images or others[:1]), ...)
-    values = convert_numbers(features, "features")
+    values = convert_numbers(features, parameter)
     if values.ndim < 2 or not values.size:
-        raise InputError(f"features has shape {values.shape}; expected (image, unit).")
+        raise InputError(f"{parameter} has shape {values.shape}; expected (image, unit).")
     if len(values) > MAX_IMAGE_COUNT:
-        raise InputError(f"features has {len(values):,} images; the limit is {MAX_IMAGE_COUNT:,}.")
+        raise InputError(
+            f"{parameter} has {len(values):,} images; the limit is {MAX_IMAGE_COUNT:,}."
+        )
     values = values.reshape(len(values), -1)
     is_finite = np.isfinite(values.min(axis=1)) & np.isfinite(values.max(axis=1))
     if not is_finite.all():
         raise InputError(
-            f"features has NaN or infinite values at image index {is_finite.argmin()}."
+            f"{parameter} has NaN or infinite values at image index {is_finite.argmin()}."
         )
     return LabeledArray(values, _get_identifiers(features, 0, _IMAGE_IDENTIFIERS), ())
+
+
+def convert_baseline(baseline: ArrayLike, features: LabeledArray) -> FloatArray:
+    """Return finite (image, unit) values, in the image order of `features`."""
+    units = convert_features(baseline, "baseline")
+    rows = np.unique(match_images(features, units, "baseline"), return_index=True)[1]
+    return units.values[rows] if features.identifiers and units.identifiers else units.values
 
 
 def convert_responses(responses: ArrayLike) -> LabeledArray:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ from itbench_stimuli.neural import NeuralRegion
 NEURAL_SUITE = "neural"
 """Also the kind of its data sets."""
 PREDICTIVITY = "predictivity"
+PARTIAL_PREDICTIVITY = "predictivity_partial"
+"""A second score of the metric `PREDICTIVITY`, from the same predictions."""
 IT_REGION = "IT"
 NEURONS_LABEL = "neurons"
 """In the `model` column: a score of the recorded neurons themselves."""
@@ -36,6 +38,9 @@ class NeuralResponses:
         A row for each image. Its `object` column is empty if the data set has no object labels.
     recordings : mapping of str to itbench_stimuli.NeuralRegion
         By brain region.
+    baseline : mapping of str to numpy.ndarray, optional
+        By region with rates: the held-out (image, neuron) predictions of `gabor`, on the folds of
+        `predictivity`, less the training mean. Empty where `gabor` was not run, as in `check`.
 
     Examples
     --------
@@ -46,6 +51,7 @@ class NeuralResponses:
     layers: Mapping[str, FloatArray]
     table: pd.DataFrame
     recordings: Mapping[str, NeuralRegion]
+    baseline: Mapping[str, FloatArray] = field(default_factory=dict)
 
     @property
     def has_objects(self) -> bool:

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
+import scipy  # loads a subpackage on first use, which shortens the start of every process
 
-from itbench.measures.arrays import BoolArray, FloatArray
+from itbench.measures.arrays import BoolArray, FloatArray, IntArray
 
 MIN_CORRELATION_SIZE = 3
+_VARIANCE_TOLERANCE = 1e-6
+"""The fraction of a column's variance that the rounding error of a float32 regression explains."""
 
 
 def average_finite(values: FloatArray, axis: int = 0) -> FloatArray:
@@ -33,14 +36,55 @@ def correlate_columns(predicted: FloatArray, observed: FloatArray) -> FloatArray
 
     It is 0 if `predicted` is constant, and NaN if `observed` is, or has fewer than 3 rows.
     """
-    is_shared = np.isfinite(predicted) & np.isfinite(observed)
+    is_shared, (first, second) = _standardise_shared_rows(predicted, observed)
     counts = is_shared.sum(axis=0)
-    first, second = (
-        standardise_columns(np.where(is_shared, values, np.nan)) for values in (predicted, observed)
-    )
-    correlations = np.nansum(first * second, axis=0) / np.maximum(counts, 1)
-    is_defined = np.isfinite(second).any(axis=0) & (counts >= MIN_CORRELATION_SIZE)
+    correlations = (first * second).sum(axis=0) / np.maximum(counts, 1)
+    is_defined = second.any(axis=0) & (counts >= MIN_CORRELATION_SIZE)
     return np.where(is_defined, np.clip(correlations, -1, 1), np.nan)
+
+
+def correlate_without_clusters(
+    first: FloatArray, second: FloatArray, clusters: IntArray
+) -> FloatArray:
+    """Return (cluster, column) Pearson r over the rows outside each cluster; 0 where undefined.
+
+    `clusters` numbers each row's cluster from 0.
+    """
+    is_shared, (x, y) = _standardise_shared_rows(first, second)
+    membership = scipy.sparse.csr_array((np.ones(len(x)), (clusters, np.arange(len(x)))))
+    counts, sum_x, sum_y, sum_xx, sum_yy, sum_xy = (
+        terms.sum(axis=0) - membership @ terms for terms in (is_shared, x, y, x * x, y * y, x * y)
+    )
+    counts = np.maximum(counts, 1)
+    squares_x, squares_y = sum_xx - sum_x**2 / counts, sum_yy - sum_y**2 / counts
+    is_defined = np.minimum(squares_x, squares_y) > _VARIANCE_TOLERANCE * counts
+    norms = np.sqrt(np.where(is_defined, squares_x * squares_y, np.inf))
+    return np.asarray((sum_xy - sum_x * sum_y / counts) / norms)
+
+
+def remove_covariate(
+    first: FloatArray, second: FloatArray, covariate: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Return the residuals of each column's z-scores, after regression on that of `covariate`.
+
+    Their correlation is the partial correlation. They are NaN in a row that any array lacks, and
+    throughout a column that is a linear function of the covariate.
+    """
+    is_shared, (x, y, z) = _standardise_shared_rows(first, second, covariate)
+
+    def compute_residuals(scores: FloatArray) -> FloatArray:
+        slopes = np.einsum("ij,ij->j", scores, z) / np.maximum(is_shared.sum(axis=0), 1)
+        is_defined = is_shared & (1 - slopes**2 > _VARIANCE_TOLERANCE)
+        return np.where(is_defined, scores - slopes * z, np.nan)
+
+    return compute_residuals(x), compute_residuals(y)
+
+
+def _standardise_shared_rows(*arrays: FloatArray) -> tuple[BoolArray, list[FloatArray]]:
+    """Return where all `arrays` are finite, and their z-scores there; 0 where undefined."""
+    is_shared = np.logical_and.reduce([np.isfinite(array) for array in arrays])
+    scores = (standardise_columns(np.where(is_shared, array, np.nan)) for array in arrays)
+    return is_shared, [np.where(np.isnan(array), 0, array) for array in scores]
 
 
 def standardise_columns(values: FloatArray) -> FloatArray:

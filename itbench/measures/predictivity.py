@@ -1,22 +1,41 @@
 """How well a linear regression on a model's units predicts each recorded neuron."""
 
-import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from itbench.errors import InputError
 from itbench.measures.arrays import FloatArray, IntArray
-from itbench.measures.correlation import correlate_columns
-from itbench.measures.intervals import RESAMPLES
+from itbench.measures.correlation import (
+    correlate_columns,
+    correlate_without_clusters,
+    remove_covariate,
+)
+from itbench.measures.intervals import RESAMPLES, Estimate, _draw_multipliers
 from itbench.measures.regression import FOLD_COUNT, Method, assign_folds, predict_folds
 from itbench.measures.repeats import average_repeats, join_groups
 
 BEST_LAYER = "best"
 _CHANCE_DEVIATIONS = 4
+_BLOCK_SIZE = 2**20
 
 
-def fit_predictivity(
+class Predictions(NamedTuple):
+    """Held-out (image, neuron) predictions, and the rates that they predict."""
+
+    predicted: FloatArray
+    observed: FloatArray
+
+
+class Predictivity(NamedTuple):
+    """The median over neurons of r, and each neuron's r."""
+
+    estimate: Estimate
+    by_neuron: FloatArray
+
+
+def iter_predictions(
     layers: Mapping[str, FloatArray],
     rates: FloatArray,
     *,
@@ -25,15 +44,14 @@ def fit_predictivity(
     method: Method = "ridge",
     fold_count: int = FOLD_COUNT,
     seed: int = 0,
-) -> dict[str, FloatArray]:
-    """Return, by layer, each neuron's Pearson r between held-out predictions and `rates`.
+) -> Iterator[tuple[str, Predictions]]:
+    """Yield each layer's held-out predictions, with `rates`. The folds do not depend on `layers`.
 
     Both are deviations from the training fold's mean rate. That mean is anticorrelated with the
     held-out rates, so including it in the predictions would bias r below 0.
 
     With several layers, `BEST_LAYER` takes each fold's predictions from the layer with the lowest
-    leave-one-out ridge error in the training fold. `rates` is NaN where a neuron was not recorded;
-    r is NaN for a neuron that is constant or has fewer than 3 predicted images.
+    leave-one-out ridge error in the training fold. `rates` is NaN where a neuron was not recorded.
 
     Rows with one index in `stimuli` are fitted as one image, so they are held out together, from
     the leave-one-out fits too.
@@ -59,10 +77,8 @@ def fit_predictivity(
         predicted = [candidates[layer].predicted[image] for image, layer in enumerate(best)]
         fits[BEST_LAYER] = candidates[0]._replace(predicted=np.array(predicted))
     residuals = rates - targets[stimuli]
-    return {
-        name: correlate_columns(fit.predicted[stimuli], fit.observed[stimuli] + residuals)
-        for name, fit in fits.items()
-    }
+    for name, fit in fits.items():
+        yield name, Predictions(fit.predicted[stimuli], fit.observed[stimuli] + residuals)
 
 
 def compute_chance_bound(rates: FloatArray) -> float:
@@ -76,16 +92,57 @@ def compute_chance_bound(rates: FloatArray) -> float:
     return float(np.tanh(_CHANCE_DEVIATIONS * np.sqrt(2 / max(image_count - 3, 1))))
 
 
-def bootstrap_median(values: FloatArray) -> FloatArray:
-    """(..., neuron) -> (..., 1 + RESAMPLES): the median, then that of each resample of neurons.
+def estimate_predictivity(
+    predictions: Predictions, clusters: IntArray, baseline: FloatArray | None = None
+) -> Predictivity:
+    """Return the median over neurons of Pearson r, resampling neurons and `clusters` of images.
 
-    The resamples depend only on the neuron count, so differences are paired. NaN is omitted. One
-    neuron has no sampling distribution, so its resamples are NaN.
+    With the `baseline` predictions of the same folds, r is the partial correlation given them. It
+    is NaN for a neuron whose predictions or rates are a linear function of the baseline's.
+
+    r is NaN for a neuron that is constant or has fewer than 3 predicted images. No regression is
+    refitted for a resample. `clusters` numbers each image's object, or the image itself, from 0.
     """
-    count = values.shape[-1]
-    resamples = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all-NaN resamples
-        draws = np.nanmedian(values[..., np.vstack([np.arange(count), resamples])], axis=-1)
-    if count == 1:
-        draws[..., 1:] = np.nan
-    return np.asarray(draws)
+    image_count, neuron_count = predictions.observed.shape
+    values, effects = np.empty(neuron_count), np.empty((clusters.max() + 1, neuron_count))
+    for neurons in _iter_blocks(neuron_count, image_count):
+        predicted, observed = (array[:, neurons] for array in predictions)
+        if baseline is not None:
+            predicted, observed = remove_covariate(predicted, observed, baseline[:, neurons])
+        values[neurons] = correlate_columns(predicted, observed)
+        jackknife = correlate_without_clusters(predicted, observed, clusters)
+        effects[:, neurons] = (len(jackknife) - 1) * (jackknife.mean(axis=0) - jackknife)
+    return Predictivity(Estimate(bootstrap_median(values, effects)), values)
+
+
+def bootstrap_median(values: FloatArray, effects: FloatArray | None = None) -> FloatArray:
+    """Return the median of the neurons' correlations `values`, and then its `RESAMPLES` resamples.
+
+    A resample draws neurons with replacement, and adds one weighted sum over clusters of their
+    (cluster, neuron) jackknife `effects`. The weights are those of `Estimate.from_table`, whose
+    Student's t tails keep the coverage with few clusters.
+
+    The resamples depend only on the shapes, so differences are paired. NaN is omitted. One neuron
+    has no sampling distribution, so its resamples are NaN.
+    """
+    count, rng = len(values), np.random.default_rng(0)
+    effects = np.zeros((1, count)) if effects is None else effects
+    multipliers, resamples = _draw_multipliers(len(effects), 1), np.full(RESAMPLES, np.nan)
+    for rows in _iter_blocks(RESAMPLES, count) if count > 1 else ():
+        perturbed = values + multipliers[rows] @ effects
+        neurons = rng.integers(count, size=perturbed.shape)
+        resamples[rows] = _compute_row_medians(np.take_along_axis(perturbed, neurons, axis=1))
+    return np.append(_compute_row_medians(values[None]), resamples.clip(-1, 1))
+
+
+def _compute_row_medians(values: FloatArray) -> FloatArray:
+    """Return `np.nanmedian` of each row, several times faster and without its warning."""
+    counts = np.isfinite(values).sum(axis=1, keepdims=True)
+    middles = np.take_along_axis(np.sort(values), (counts - [1, 0]) // 2, axis=1)
+    return np.asarray(middles.mean(axis=1))
+
+
+def _iter_blocks(count: int, item_size: int) -> Iterator[slice]:
+    """Yield slices that partition `count` items into blocks of about `_BLOCK_SIZE` elements."""
+    step = max(1, _BLOCK_SIZE // item_size)
+    return (slice(start, start + step) for start in range(0, count, step))

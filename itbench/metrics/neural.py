@@ -7,13 +7,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from itbench.core.neural import PREDICTIVITY, NeuralResponses, NeuralScore
+from itbench.core.neural import PARTIAL_PREDICTIVITY, PREDICTIVITY, NeuralResponses, NeuralScore
 from itbench.core.specs import MetricSpec
 from itbench.discovery.hooks import hookimpl
 from itbench.measures import reliability
 from itbench.measures.arrays import FloatArray, IntArray
 from itbench.measures.intervals import RESAMPLES, Estimate
-from itbench.measures.predictivity import bootstrap_median, fit_predictivity
+from itbench.measures.predictivity import estimate_predictivity, iter_predictions
 from itbench.measures.regression import Method, decode_objects
 from itbench.measures.rsa import (
     MAX_PAIRS,
@@ -29,18 +29,23 @@ _MIN_IMAGES_PER_OBJECT = 4
 def score_predictivity(
     metric: str, method: Method, by_object: bool, responses: NeuralResponses
 ) -> Iterator[NeuralScore]:
-    """The median over neurons of cross-validated Pearson r."""
+    """The median over neurons of cross-validated Pearson r, and of partial r given the baseline."""
     regions = {name: r for name, r in responses.recordings.items() if r.trials is not None}
     if by_object and not responses.has_objects:
         return
     groups = _get_labels(responses) if by_object else None
+    clusters = _get_clusters(responses)
     for name, region in regions.items():
         assert region.trials is not None and region.rates is not None
         ceiling = reliability.compute_median_ceiling(region.trials)
-        by_layer = fit_predictivity(responses.layers, region.rates, groups=groups, method=method)
-        for layer, values in by_layer.items():
-            estimate = Estimate(bootstrap_median(values))
+        by_layer = iter_predictions(responses.layers, region.rates, groups=groups, method=method)
+        baseline = responses.baseline.get(name, np.broadcast_to(np.nan, region.rates.shape))
+        for layer, predictions in by_layer:
+            estimate, values = estimate_predictivity(predictions, clusters)
             yield NeuralScore(layer, name, metric, estimate, ceiling, values)
+            if metric == PREDICTIVITY:
+                estimate, values = estimate_predictivity(predictions, clusters, baseline)
+                yield NeuralScore(layer, name, PARTIAL_PREDICTIVITY, estimate, by_neuron=values)
 
 
 def score_rsa(responses: NeuralResponses) -> Iterator[NeuralScore]:
@@ -92,11 +97,18 @@ def _get_labels(responses: NeuralResponses) -> IntArray:
     return pd.factorize(responses.table.object, sort=True)[0]
 
 
+def _get_clusters(responses: NeuralResponses) -> IntArray:
+    """Return the unit of resampling for each image: its object, or else its grey pixels."""
+    if responses.has_objects:
+        return _get_labels(responses)
+    return pd.factorize(responses.table.stimulus_id)[0]
+
+
 @hookimpl
 def itbench_metrics() -> list[MetricSpec]:
     create_spec = partial(MetricSpec, neural=True)
     variants: dict[str, tuple[Method, bool, str]] = {
-        PREDICTIVITY: ("ridge", False, "ridge regression"),
+        PREDICTIVITY: ("ridge", False, "ridge regression, and partial r beyond gabor"),
         f"{PREDICTIVITY}_by_object": ("ridge", True, "ridge regression, holding out objects"),
         f"{PREDICTIVITY}_pls": ("pls", False, "partial least squares with 25 components"),
     }
@@ -105,6 +117,7 @@ def itbench_metrics() -> list[MetricSpec]:
             create_spec(
                 name,
                 partial(score_predictivity, name, method, by_object),
+                version=2,
                 description=f"median r over neurons, by {description}",
             )
             for name, (method, by_object, description) in variants.items()

@@ -1,6 +1,7 @@
 """Apply metrics to one file of responses."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from itbench.core.responses import SCORE_KEYS, Responses, Score, split_by_layer
 from itbench.core.specs import STANDARD_METRICS, MetricSpec
 from itbench.discovery.registry import Registry, RegistryEntry
 from itbench.measures.intervals import RESAMPLES, Estimate
+from itbench.metrics.baseline import Baseline
 from itbench_stimuli.neural import MIN_IMAGE_COUNT, NeuralRegion
 
 DetailRow = list[Any]
@@ -67,7 +69,10 @@ def score_responses(responses: xr.DataArray, metrics: Iterable[MetricSpec]) -> l
 
 
 def score_neural_responses(
-    responses: xr.DataArray, metrics: Iterable[MetricSpec], recordings: Mapping[str, NeuralRegion]
+    responses: xr.DataArray,
+    metrics: Iterable[MetricSpec],
+    recordings: Mapping[str, NeuralRegion],
+    baseline: Baseline | None = None,
 ) -> list[list[Any]]:
     """Return neural scores as JSON values, which `parse_neural_row` reads."""
     layers = split_by_layer(responses)
@@ -76,6 +81,8 @@ def score_neural_responses(
     data = merge_identical_images(data)
     if len(data.table) < min(MIN_IMAGE_COUNT, len(first.table)):
         return []  # `build_neural_results` rejects the data set, which is no fault of this model
+    if baseline:
+        data = replace(data, baseline=baseline.get_predictions(data))
     keys = [first.description[key] for key in ("model", "control", "condition")]
     return [
         [*keys, *_serialise_score(score, recordings)]

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from itbench.discovery.plugin_files import PluginFile
 from itbench.discovery.registry import Registry, RegistryEntry, get_worker_registry
 from itbench.errors import ModelError, describe_exception
 from itbench.execution.cache_keys import compute_scores_key
+from itbench.metrics.baseline import BASELINE_MODEL, Baseline, fit_baseline, needs_baseline
 from itbench.metrics.scoring import (
     DetailRow,
     NeuralRow,
@@ -79,13 +81,19 @@ def score_files(
     files: Sequence[StoredFile], registry: Registry, context: RunContext
 ) -> ScoringResult:
     """Score `files`, in their order. A subject whose built-in metrics fail leaves the card."""
-    tasks = [task for file in files for task in _iter_tasks(file, registry)]
     with context.progress.time_stage("scoring"):
-        keys = {task: _compute_cache_key(task, context) for task in tasks}
+        baselines = _fit_baselines(files, context)
+        files = [file for file in files if file.model in context.subjects]
+        tasks = [task for file in files for task in _iter_tasks(file, registry)]
+        digests = {name: sha256(content).hexdigest() for name, content in baselines.items()}
+        keys = {t: _compute_cache_key(t, digests.get(t.file.condition, ""), context) for t in tasks}
         results = {task: context.cache.read_entry(key) for task, key in keys.items()}
     pending = [task for task in tasks if results[task] is None]
     pending.sort(key=lambda task: -task.file.path.stat().st_size)  # so that no worker ends idle
-    calls = ((task, _score_file, task.load_arguments()) for task in pending)
+    calls = (
+        (task, _score_file, (*task.load_arguments(), baselines.get(task.file.condition, b"")))
+        for task in pending
+    )
     errors: dict[str, str] = {}
     outcomes = context.executor.map_tasks(calls)
     with context.progress.track_stage("scoring", outcomes, len(pending)) as tracked:
@@ -128,12 +136,45 @@ def _iter_tasks(file: StoredFile, registry: Registry) -> Iterator[_ScoringTask]:
     yield from (_ScoringTask(file, [entry]) for entry in entries if not entry.builtin)
 
 
-def _compute_cache_key(task: _ScoringTask, context: RunContext) -> str | None:
+def _fit_baselines(files: Sequence[StoredFile], context: RunContext) -> dict[str, bytes]:
+    """Return each neural data set's encoded `Baseline`, from the cache or the workers."""
+    keys = {
+        file: compute_scores_key(
+            file.path.read_bytes(), [fit_baseline.__name__, hash_recordings(file.recordings)]
+        )
+        for file in files
+        if file.model == BASELINE_MODEL and needs_baseline(file.recordings)
+    }
+    contents = {file: context.cache.read_entry(key) for file, key in keys.items()}
+    calls = (
+        (file, _fit_baseline_file, (file.path.read_bytes(), file.recordings))
+        for file in keys
+        if contents[file] is None
+    )
+    for file, result, _ in context.executor.map_tasks(calls):
+        if isinstance(result, ModelError):
+            context.record_failure(file.model, result)
+        else:
+            context.cache.write_entry(keys[file], result)
+            contents[file] = result
+    return {file.condition: content for file, content in contents.items() if content}
+
+
+def _fit_baseline_file(content: bytes, recordings: Mapping[str, NeuralRegion]) -> bytes:
+    """Run in a worker."""
+    try:
+        baseline = fit_baseline(decode_responses(content), recordings)
+    except Exception as error:
+        raise ModelError(f"scoring raised {describe_exception(error)}") from error
+    return baseline.encode() if baseline else b""
+
+
+def _compute_cache_key(task: _ScoringTask, baseline_digest: str, context: RunContext) -> str | None:
     """A plugin's metric has no fingerprint, so its scores are never cached."""
     if task.plugin_metric or context.subjects[task.file.model].fingerprint is None:
         return None
     inputs = [*task.metric_names, str(task.file.seed), hash_recordings(task.file.recordings)]
-    return compute_scores_key(task.file.path.read_bytes(), inputs)
+    return compute_scores_key(task.file.path.read_bytes(), [*inputs, baseline_digest])
 
 
 def _score_file(
@@ -142,6 +183,7 @@ def _score_file(
     metric_names: Sequence[str],
     file: PluginFile | None,
     recordings: Mapping[str, NeuralRegion],
+    baseline_content: bytes = b"",
 ) -> bytes:
     """Run in a worker. All the metrics come from one plugin."""
     entries = [get_worker_registry(file).metrics.get_entry(name) for name in metric_names]
@@ -149,7 +191,8 @@ def _score_file(
         with entries[0].isolate_imports():
             responses, specs = decode_responses(content, seed), [entry.spec for entry in entries]
             if recordings:
-                rows = score_neural_responses(responses, specs, recordings)
+                baseline = Baseline.decode(baseline_content) if baseline_content else None
+                rows = score_neural_responses(responses, specs, recordings, baseline)
             else:
                 rows = score_responses(responses, specs)
                 if entries[0].builtin and has_time_course(responses):

@@ -13,7 +13,7 @@ from itbench.measures.intervals import Estimate
 from itbench.measures.significance import SIGNIFICANCE_LEVEL, adjust_p_values, compute_p_value
 from itbench.report import mismatches
 from itbench.report.card import Card
-from itbench.report.neural import get_neural_estimate, list_run_columns
+from itbench.report.neural import NeuralColumn, get_neural_estimate, list_run_columns
 from itbench.report.rows import CriterionView, Row, RowGroup
 from itbench.report.selection import match_rows
 from itbench.report.text import format_interval, format_number, join_names, to_plain_text
@@ -205,15 +205,22 @@ def _compare_neural_scores(row: Row, baseline: Row) -> Iterator[Difference | Omi
             continue
         if cause := mismatches.describe_condition_mismatch(row, baseline, column.dataset):
             yield Omission(cause, column.dataset)
+        elif cause := mismatches.describe_metric_mismatch(row, baseline, column.spec_name):
+            yield Omission(cause, column.spec_name)
         elif first and second:
-            if cause := mismatches.describe_metric_mismatch(row, baseline, column.metric):
-                yield Omission(cause, column.metric)
-                continue
-            neuron_counts = row.run.metadata.conditions[column.dataset].neuron_counts
-            is_over_neurons = column.metric.startswith(PREDICTIVITY)
-            sample_count = neuron_counts.get(column.region) if is_over_neurons else None
             labels = column.metric, column.description
-            yield _subtract_estimates(*labels, (first, second), sample_count)
+            yield _subtract_estimates(*labels, (first, second), _count_samples(row, column))
+
+
+def _count_samples(row: Row, column: NeuralColumn) -> int | None:
+    """Return the smaller of the neuron and object counts, for a score that resamples both."""
+    if not column.metric.startswith(PREDICTIVITY):
+        return None
+    condition = row.run.metadata.conditions[column.dataset]
+    neuron_count = condition.neuron_counts.get(column.region)
+    if neuron_count and condition.object_count > 1:
+        return min(neuron_count, condition.object_count)
+    return neuron_count
 
 
 def _subtract_estimates(

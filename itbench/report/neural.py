@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import isnan
 from typing import NamedTuple
 
-from itbench.core.neural import IT_REGION, PREDICTIVITY
+from itbench.core.neural import IT_REGION, PARTIAL_PREDICTIVITY, PREDICTIVITY
 from itbench.measures.intervals import Estimate
 from itbench.report.card import Card
 from itbench.report.rows import Row
@@ -20,6 +21,11 @@ class NeuralColumn(NamedTuple):
     dataset: str
     region: str
     metric: str
+
+    @property
+    def spec_name(self) -> str:
+        """The name of the `MetricSpec` whose version applies."""
+        return PREDICTIVITY if self.metric == PARTIAL_PREDICTIVITY else self.metric
 
     @property
     def description(self) -> str:
@@ -60,9 +66,10 @@ def list_run_columns(run: StoredRun) -> list[NeuralColumn]:
 
 
 def get_neural_estimate(row: Row, column: NeuralColumn, layer: str = "") -> Estimate | None:
-    """Return the score of the row's own layer, or of another `layer` of its model."""
+    """Return the score of the row's own layer, or of another `layer`; None if it is undefined."""
     key = row.key._replace(layer=layer or row.key.layer)
-    return row.run.neural_results.estimates.get((*key, *column))
+    estimate = row.run.neural_results.estimates.get((*key, *column))
+    return None if estimate is None or isnan(estimate.value) else estimate
 
 
 def iter_neural_estimates(card: Card, column: NeuralColumn) -> Iterator[tuple[Row, Estimate]]:

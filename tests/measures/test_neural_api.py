@@ -80,6 +80,36 @@ def test_groups_can_be_labels_or_a_coordinate():
     assert expected.value != compute_predictivity(FEATURES, RATES).value
 
 
+def test_groups_are_resampled():
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(400, 2))
+    groups = np.arange(400) // 50
+    gains = np.linspace(0, 2, 8)[groups, None]
+    rates = gains * features[:, :1] + rng.normal(size=(400, 30))
+    images, objects = (compute_predictivity(features, rates, groups=g) for g in (None, groups))
+    assert objects.high - objects.low > 2 * (images.high - images.low)
+
+
+@pytest.mark.parametrize("method", ["ridge", "pls"])
+def test_baseline_gives_the_partial_correlation(method):
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(600, 2))
+    rates = features @ np.array([[3], [1]]) + rng.normal(size=(600, 20))
+    compute = partial(
+        compute_predictivity, responses=rates, baseline=features[:, :1], method=method
+    )
+    result = compute(features)
+    assert result.value == pytest.approx(0.5**0.5, abs=0.03) and np.isnan(result.ceiling)
+    assert compute(rng.normal(size=(600, 2))).value == pytest.approx(0, abs=0.1)
+    assert np.isnan(compute(2 * features[:, :1] + 1).value)
+
+
+def test_baseline_is_aligned_by_identifier():
+    expected = compute_predictivity(FEATURES, RATES, baseline=FEATURES[:, :3])
+    actual = compute_predictivity(LABELLED_FEATURES, RATES, baseline=LABELLED_FEATURES[:3, ORDER])
+    np.testing.assert_allclose(actual.by_neuron, expected.by_neuron)
+
+
 def test_rdm_layouts_are_equivalent():
     compute = partial(compute_rsa, LABELLED_FEATURES, standardise=False, resample_count=10)
     rdm = pdist(RATES, "correlation")
@@ -120,6 +150,8 @@ def test_invalid_arrays_are_rejected(compute, features, responses, message):
     ("options", "message"),
     [
         ({"method": "rigde"}, "Did you mean 'ridge'"),
+        ({"baseline": FEATURES[1:]}, "features has 32 images, but baseline has 31"),
+        ({"baseline": FEATURES * np.nan}, "baseline has NaN"),
         ({"fold_count": 1}, "fold_count is 1"),
         ({"seed": 0.5}, "seed is 0.5"),
         ({"groups": [1, 2]}, "groups has shape"),

@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 
 from itbench import InputError
 from itbench.measures import fold_designs, pls
-from itbench.measures.intervals import RESAMPLES, Estimate
-from itbench.measures.predictivity import BEST_LAYER, bootstrap_median, fit_predictivity
+from itbench.measures.correlation import correlate_columns
+from itbench.measures.predictivity import BEST_LAYER, iter_predictions
 from itbench.measures.regression import assign_folds, predict_folds
 from itbench.measures.ridge import ALPHAS
 
@@ -32,6 +32,10 @@ def generate_data(image_count, unit_count, neuron_count=6, seed=0):
 
 def create_folds(image_count, fold_count=4):
     return assign_folds(np.arange(image_count), fold_count, seed=0)
+
+
+def fit_predictivity(layers, rates, **options):
+    return {k: correlate_columns(*p) for k, p in iter_predictions(layers, rates, **options)}
 
 
 def compute_correlations(features, rates, **options):
@@ -223,17 +227,3 @@ def test_units_are_processed_in_blocks(monkeypatch):
     peak_bytes = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak_bytes < features.nbytes / 3
-
-
-def test_median_resamples_are_paired():
-    values = np.random.default_rng(0).normal(size=101)
-    draws = bootstrap_median(np.array([values, values + 0.1]))
-    assert draws.shape == (2, 1 + RESAMPLES)
-    assert draws[0, 0] == np.median(values)
-    assert draws[0].std() == pytest.approx(1.253 / np.sqrt(101), rel=0.4)
-    np.testing.assert_allclose(draws[1] - bootstrap_median(values), 0.1)
-
-
-def test_median_omits_nan_and_has_no_interval_for_one_neuron():
-    assert bootstrap_median(np.array([0.1, np.nan, 0.3]))[0] == pytest.approx(0.2)
-    assert np.isnan(Estimate(bootstrap_median(np.array([0.4]))).interval).all()

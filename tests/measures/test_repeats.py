@@ -7,7 +7,8 @@ from scipy.spatial.distance import pdist
 
 import itbench
 from itbench.core.neural import merge_identical_images
-from itbench.measures.predictivity import compute_chance_bound, fit_predictivity
+from itbench.measures.correlation import correlate_columns
+from itbench.measures.predictivity import compute_chance_bound, iter_predictions
 from itbench.measures.repeats import identify_stimuli, join_groups
 from itbench_stimuli import NeuralRegion
 
@@ -46,9 +47,16 @@ def test_repeats_change_neither_the_penalty_nor_the_best_layer():
     features, rates = (values[:48] for values in generate_repeats())
     layers = {"noise": features, "signal": rates[:, :10] + features[:, :10]}
     repeated = {name: units[STIMULI] for name, units in layers.items()}
-    actual = fit_predictivity(repeated, rates[STIMULI], stimuli=STIMULI)
-    for name, expected in fit_predictivity(layers, rates).items():
-        np.testing.assert_allclose(actual[name], expected, atol=1e-4)
+    actual = dict(iter_predictions(repeated, rates[STIMULI], stimuli=STIMULI))
+    for name, expected in iter_predictions(layers, rates):
+        np.testing.assert_allclose(actual[name].predicted, expected.predicted[STIMULI], atol=1e-4)
+
+
+def test_repeats_do_not_narrow_the_interval():
+    features, rates = (values[:48] for values in generate_repeats())
+    expected = itbench.compute_predictivity(features, rates)
+    actual = itbench.compute_predictivity(features[STIMULI], rates[STIMULI])
+    assert (actual.low, actual.high) == pytest.approx((expected.low, expected.high), abs=1e-4)
 
 
 def test_groups_that_share_an_image_are_joined():
@@ -92,5 +100,6 @@ def test_identical_images_are_merged_with_their_trials_and_dissimilarities():
 def test_one_neuron_stays_below_the_chance_bound(image_count):
     rng = np.random.default_rng(0)
     rates = rng.gamma(2, size=(image_count, 2000))
-    values = fit_predictivity({"noise": rng.random((image_count, 512))}, rates)["noise"]
+    ((_, predictions),) = iter_predictions({"noise": rng.random((image_count, 512))}, rates)
+    values = correlate_columns(*predictions)
     assert values.max() < compute_chance_bound(rates) < 2 * values.max()

@@ -33,7 +33,11 @@ def matching(tmp_path_factory):
 def test_shipped_scores_match_the_current_protocol_and_bundled_images(scores):
     manifest, metrics = scores.manifest, Registry().metrics.specs
     assert manifest.measurement_version == MEASUREMENT_VERSION, REGENERATE
-    assert all(metrics[k].version == m.version for k, m in manifest.metrics.items()), REGENERATE
+    outdated = {
+        k: m.version for k, m in manifest.metrics.items() if metrics[k].version != m.version
+    }
+    # Version 1 has the same values, but resamples only neurons, so its differences are refused.
+    assert outdated == {"predictivity": 1}, REGENERATE
     shipped = {k: c.hashes[0] for k, c in manifest.conditions.items() if not c.neuron_counts}
     (conditions,) = build_plan(conditions=list(shipped)).conditions
     assert {condition.name: condition.digest for condition in conditions} == shipped, REGENERATE
@@ -81,6 +85,22 @@ def test_neural_resamples_give_the_stored_intervals():
     assert "resnet-18" in set(run.card.model)
     with pytest.raises(itbench.InputError, match="views-4"):
         itbench.load_reference_models("views-4")
+
+
+@pytest.mark.integration
+def test_older_predictivity_resamples_are_refused_with_the_reason(shared, tmp_path, no_report):
+    options = {"data": shared / "neural", "seeds": 1, "jobs": 1, "progress": False}
+    run = itbench.run("cropped-pixels", conditions="kalfas-shapes", out=tmp_path, **options)
+    report = itbench.merge_runs(run, reference_models=True)
+    is_reference = report.differences.row.str.endswith("[ref]")
+    assert set(report.differences.score[is_reference]) == {"rsa"}
+    assert "predictivity_partial" in set(report.differences.score)
+    assert "on predictivity: the metric versions differ (1 against 2)" in report.refusals[0]
+    shipped, fresh = (
+        each.neural.query("model == 'cropped-pixels' and metric == 'predictivity'").value.tolist()
+        for each in (itbench.load_reference_models("kalfas-shapes"), run)
+    )
+    assert shipped == pytest.approx(fresh, abs=1e-3)
 
 
 def test_update_replaces_one_model_and_refuses_other_conditions(scores, matching, run, tmp_path):

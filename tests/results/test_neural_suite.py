@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,22 @@ import pytest
 from PIL import Image
 
 import itbench
+from itbench.conditions.selection import build_plan
 from itbench.core.condition import Condition
-from itbench.metrics.scoring import NeuralRow
+from itbench.discovery.registry import Registry
+from itbench.execution.cache import Cache
+from itbench.execution.progress import ProgressReporter
+from itbench.measures.predictivity import estimate_predictivity, iter_predictions
+from itbench.measures.repeats import average_repeats
+from itbench.metrics import stage
+from itbench.metrics.baseline import Baseline, fit_baseline
+from itbench.metrics.neural import itbench_metrics
+from itbench.metrics.scoring import NeuralRow, parse_neural_row, score_neural_responses
 from itbench.report.card import Card
 from itbench.report.differences import compare_rows
 from itbench.report.terminal import print_card
+from itbench.responses.source import RunContext
+from itbench.responses.storage import label_responses
 from itbench.results.neural import build_neural_results
 from itbench_stimuli import NeuralRegion
 
@@ -83,6 +95,84 @@ def test_predictivity_approaches_the_ceiling_only_for_the_true_layer(run):
     assert values["noise", "random"] == pytest.approx(0, abs=0.15)
 
 
+def test_partial_predictivity_removes_the_predictions_of_gabor(run, experiment):
+    values = get_values(run)["predictivity_partial"]
+    assert np.isnan(values["gabor", "V1"])
+    assert values["noise", "random"] == pytest.approx(0, abs=0.15)
+    table = pd.read_csv(experiment / "responses.csv").query("region == 'IT'")
+    blocks, gabor = (run.responses(model, "rig") for model in ("blocks", "gabor"))
+    rates = table.pivot_table("rate", "image", "neuron").loc[blocks.file.values].to_numpy()
+    for layer in ("corner", "blocks"):
+        features = blocks.values[:, blocks.layer == layer]
+        expected = itbench.compute_predictivity(features, rates, baseline=gabor.values)
+        assert values["blocks", layer] == pytest.approx(expected.value, abs=1e-5)
+
+
+def test_intervals_resample_the_objects(run, experiment):
+    table = pd.read_csv(experiment / "responses.csv").query("region == 'IT'")
+    gabor = run.responses("gabor", "rig")
+    rates = table.pivot_table("rate", "image", "neuron").loc[gabor.file.values].to_numpy()
+    ((_, predictions),) = iter_predictions({"V1": gabor.values}, rates)
+    expected = estimate_predictivity(predictions, gabor.object.values.astype(int)).estimate
+    actual = [get_values(run, name)["predictivity", "gabor", "V1"] for name in ("low", "high")]
+    assert actual == pytest.approx(expected.interval, abs=1e-4)
+
+
+@pytest.mark.integration
+def test_evaluator_gives_the_scores_of_the_run(run, experiment):
+    values = itbench.Evaluator((), "test", suites={"neural": experiment}).score_model(BlockModel())
+    for metric in ("predictivity", "predictivity_partial"):
+        expected = get_values(run)[metric, "blocks", "blocks"]
+        assert values[f"rig/IT/{metric}"] == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("sees_colour", [False, True])
+def test_baseline_has_the_folds_of_a_model_whose_grey_images_repeat(sees_colour):
+    rng, stimuli = np.random.default_rng(0), np.arange(60) % 40
+    gabor, features = rng.normal(size=(40, 5))[stimuli], rng.normal(size=(60, 5))
+    features = features if sees_colour else features[stimuli]
+    rates = gabor + features + rng.normal(size=(60, 5))
+    recordings = {"IT": NeuralRegion(rates[..., None], tuple("abcde"))}
+    table = pd.DataFrame({"stimulus_id": stimuli.astype(str), "object": ""})
+    description = {"model": "model", "control": "none", "condition": "rig"}
+    control, model = (label_responses({"top": v}, table, description) for v in (gabor, features))
+    baseline = Baseline.decode(fit_baseline(control, recordings).encode())
+    _, row = score_neural_responses(model, itbench_metrics()[:1], recordings, baseline)
+    if not sees_colour:
+        gabor, features, rates = (average_repeats(v, stimuli) for v in (gabor, features, rates))
+    expected = itbench.compute_predictivity(features, rates, baseline=gabor).by_neuron
+    np.testing.assert_allclose(parse_neural_row(row).score.by_neuron, expected, atol=1e-5)
+
+
+@pytest.mark.integration
+def test_baseline_is_fitted_once_and_its_scores_follow_gabor(run, experiment, tmp_path):
+    def score_with_baseline(label):
+        calls = []
+
+        def map_tasks(tasks):
+            for tag, function, arguments in tasks:
+                calls.append(function.__name__)
+                yield tag, function(*arguments), 0.0
+
+        files = [
+            stage.StoredFile(name, "rig", 0, paths[source], ["predictivity"], recordings)
+            for name, source in (("blocks", "blocks"), ("noise", "noise"), ("gabor", label))
+        ]
+        executor, cache = SimpleNamespace(map_tasks=map_tasks), Cache(tmp_path)
+        context = RunContext(executor, ProgressReporter(False), cache, subjects)
+        rows = stage.score_files(files, Registry(), context).neural_rows
+        return calls, rows[1].score.estimate.value
+
+    paths = {r.model: run.directory / r.file for r in run.metadata.responses if r.seed == 0}
+    subjects = {k: replace(s, fingerprint="0") for k, s in run.metadata.models.items()}
+    recordings = build_plan({"neural": experiment}).conditions[0][0].recordings
+    all_calls = ["_fit_baseline_file", *["_score_file"] * 3]
+    calls, value = score_with_baseline("gabor")
+    assert calls == all_calls and score_with_baseline("gabor") == ([], value)
+    calls, other_value = score_with_baseline("pixels")
+    assert calls == all_calls and other_value != value
+
+
 def test_rsa_and_decoding_separate_the_model_from_noise(run):
     values = get_values(run)
     assert values["rsa", "blocks", "blocks"] > 0.25 > 0.05 > values["rsa", "noise", "random"]
@@ -95,6 +185,7 @@ def test_stored_tables_reopen(run):
     assert list(pd.read_csv(run.directory / "neural.csv").columns) == COLUMNS
     pd.testing.assert_frame_equal(reopened.neural, run.neural)
     fits = reopened.neurons.query("model == 'blocks' and layer == 'blocks' and region == 'IT'")
+    fits = fits[fits.metric == "predictivity"]
     assert list(fits.neuron) == [f"n{index}" for index in range(8)]
     assert fits.value.median() == pytest.approx(get_values(run)["predictivity", "blocks", "blocks"])
 
@@ -116,6 +207,17 @@ def test_differences_between_models_are_paired(run):
     difference, values = differences["predictivity: rig IT"], get_values(run)["predictivity"]
     expected = values["noise", "random"] - values["blocks", "blocks"]
     assert difference.value == pytest.approx(expected, abs=1e-6) and difference.p_value < 0.05
+    assert differences["predictivity_partial: rig IT"].high < 0
+    assert "predictivity_partial" not in {d.name for d in comparisons["gabor"].differences}
+
+
+def test_other_metric_version_refuses_both_predictivity_scores(run, tmp_path):
+    metrics = run.metadata.metrics
+    metrics = metrics | {"predictivity": replace(metrics["predictivity"], version=1)}
+    older = replace(run, directory=tmp_path, metadata=replace(run.metadata, metrics=metrics))
+    report = itbench.merge_runs([run, older], rows=["pixels [A]", "blocks [B]"], against="pixels")
+    assert set(report.differences.score) == {"rsa", "decoding"}
+    assert "on predictivity: the metric versions differ (1 against 2)" in report.refusals[0]
 
 
 def test_changed_recordings_are_not_served_from_the_cache(run, experiment, tmp_path, no_report):
@@ -153,7 +255,7 @@ def test_exported_model_gets_the_direct_scores(run, experiment, tmp_path, no_rep
     images = np.array([Image.open(file) for file in sorted(export.glob("images/*.png"))])
     np.save(export / "blocks.npy", images[:, 32::64, 32::64] / 255)
     scored = itbench.score(export / "blocks.npy", jobs=1, out=tmp_path / "run", progress=False)
-    for metric in ("predictivity", "rsa"):
+    for metric in ("predictivity", "predictivity_partial", "rsa"):
         expected = get_values(run)[metric, "blocks", "blocks"]
         assert get_values(scored)[metric, "blocks"].item() == pytest.approx(expected, abs=1e-4)
 
@@ -170,7 +272,8 @@ def test_copies_of_image_files_give_the_scores_of_trials(run, experiment, tmp_pa
     options = {"suites": {"neural": directory}, "quick": True, "jobs": 1, "progress": False}
     result = itbench.run("pixels", out=tmp_path / "run", **options)
     actual, expected = get_values(result), get_values(run)
-    for key in [(metric, "pixels", "image") for metric in ("predictivity", "rsa", "decoding")]:
+    for metric in ("predictivity", "predictivity_partial", "rsa", "decoding"):
+        key = metric, "pixels", "image"
         assert actual[key] == pytest.approx(expected[key], abs=1e-4)
     assert actual["decoding", "neurons", "IT"] == expected["decoding", "neurons", "IT"]
     assert actual["predictivity", "noise", "random"] == pytest.approx(0, abs=0.15)
