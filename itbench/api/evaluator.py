@@ -180,7 +180,8 @@ class Evaluator:
         self, rows: list[DetailRow], subject: Subject, conditions: Sequence[Condition]
     ) -> dict[str, float]:
         add_fallback_roles(subject)
-        evidence, values = Evidence(build_details_table(rows), subject), {}
+        evidence = Evidence(build_details_table(rows), subject)
+        values: dict[str, float] = {}
         names = {condition.name for condition in conditions}
         for entry in self._registry.properties.entries.values():
             with entry.isolate_imports():

@@ -60,7 +60,7 @@ class PresentationSettings:
         trial_count: int | None,
     ) -> "PresentationSettings":
         """Apply `window` to a model with time bins, and `trial_count` to a stochastic one."""
-        reduction = time_axis and plan_time_reduction(label, time_axis, window)
+        reduction = plan_time_reduction(label, time_axis, window) if time_axis else None
         return cls(traits, (trial_count or TRIAL_COUNT) if traits.stochastic else 1, reduction)
 
 

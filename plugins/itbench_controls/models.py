@@ -75,8 +75,8 @@ class ColourHistogram:
 
     def respond(self, images: xr.DataArray) -> xr.DataArray:
         rates = []
-        for _, *chroma in _to_opponent_channels(images[:, ::2, ::2]):
-            counts = np.histogram2d(*map(np.ravel, chroma), 25, [(0, 1), (0, 1)])[0]
+        for _, red, blue in _to_opponent_channels(images[:, ::2, ::2]):
+            counts = np.histogram2d(red.ravel(), blue.ravel(), 25, [(0, 1), (0, 1)])[0]
             counts[12, 12] = 0
             rates.append(np.sqrt(counts / max(counts.sum(), 1)))
         return itbench.layered({"colour": np.array(rates)})
