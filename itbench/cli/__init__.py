@@ -7,19 +7,7 @@ from contextlib import nullcontext
 
 import typer
 
-from itbench.cli import (
-    cache,
-    check,
-    export_stimuli,
-    fetch,
-    listing,
-    new_plugin,
-    pretrain,
-    replicate,
-    report,
-    run,
-    score,
-)
+from itbench.cli import plugins, runs, stimuli
 from itbench.errors import InputError, ModelError
 from itbench.execution.interpreter import limit_exit_time, reduce_garbage_collection
 
@@ -32,19 +20,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _COMMANDS: dict[str, Callable[..., None]] = {
-    "run": run.run,
-    "pretrain": pretrain.pretrain,
-    "models": listing.list_models,
-    "suites": listing.list_suites,
-    "plugins": listing.list_plugins,
-    "report": report.report,
-    "replicate": replicate.replicate,
-    "check": check.check,
-    "new-plugin": new_plugin.create_plugin,
-    "score": score.score,
-    "export-stimuli": export_stimuli.export_stimuli,
-    "fetch": fetch.fetch,
-    "cache": cache.show_cache,
+    "run": runs.run,
+    "pretrain": runs.pretrain,
+    "models": plugins.list_models,
+    "suites": stimuli.list_suites,
+    "plugins": plugins.list_plugins,
+    "report": runs.report,
+    "replicate": runs.replicate,
+    "check": plugins.check,
+    "new-plugin": plugins.create_plugin,
+    "score": runs.score,
+    "export-stimuli": stimuli.export_stimuli,
+    "fetch": stimuli.fetch,
+    "cache": stimuli.show_cache,
 }
 for name, command in _COMMANDS.items():
     app.command(name)(command)

@@ -1,125 +1,51 @@
-"""Options that several commands share, and the way that they all end."""
+"""Declare a command's options, and convert their values to the arguments of `itbench.api`."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from itbench.core.pretraining import Pretraining
 from itbench.errors import InputError
 
-if TYPE_CHECKING:
-    from itbench.results.stored_run import StoredRun
-
-Suite = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="NAME[=PATH]",
-        help="Only this suite: see 'itbench suites'. PATH is a data set, a directory for each "
-        "object, a CSV of files and labels or, for neural, an experiment. Repeatable.",
-    ),
-]
-Condition = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAME", help="Only this condition, such as views-9. Repeatable."),
-]
-Data = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="Use the known data sets in DIR in place of bundled images."),
-]
-Objects = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="IDS",
-        help="Objects and people to use, such as 9-16 or 1,3,5; for one suite, SUITE=IDS.",
-    ),
-]
-Split = Annotated[
-    str | None,
-    typer.Option(
-        metavar="calibration|test|none",
-        help="calibration: other objects and neural images than test's, to tune on. [default: "
-        "none: the test objects, and all neural images]",
-    ),
-]
-Seeds = Annotated[int | None, typer.Option(metavar="N", help="How many seeds. [default: 3]")]
-Quick = Annotated[
-    bool,
-    typer.Option(
-        "--quick",
-        help="One seed, 8 objects, an eighth of the pretraining, and no controls of learning.",
-    ),
-]
-Full = Annotated[bool, typer.Option("--full", help="Every condition and control.")]
-PretrainingObjects = Annotated[
-    int | None,
-    typer.Option(metavar="N", help="Pretrain on N objects. [default: the model's, usually 1024]"),
-]
-PretrainingEpochs = Annotated[
-    int | None,
-    typer.Option(metavar="N", help="Passes over them. [default: the model's, usually 1]"),
-]
-PretrainingMotion = Annotated[
-    str | None,
-    typer.Option(metavar="jumps|smooth", help="How poses change in an episode. [default: jumps]"),
-]
-PretrainingFrames = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="PATH",
-        help="Pretrain on your own frames: a directory for each episode, or a table of them.",
-    ),
-]
-NeuralWindow = Annotated[
-    tuple[float, float] | None,
-    typer.Option(metavar="START END", help="For --suite neural=PATH: the --window of 'score'."),
-]
-NeuralColumn = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="ROLE=NAME",
-        help="For --suite neural=PATH: the column of the image, neuron, rate, trial, object, "
-        "region or time, or one to average. Repeatable.",
-    ),
-]
-NeuralSelect = Annotated[
-    list[str] | None,
-    typer.Option(metavar="CONDITION", help="For --suite neural=PATH: the --select of 'score'."),
-]
-NeuralIntervals = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="For --suite neural=PATH: the --intervals of 'score'."),
-]
-Plugin = Annotated[
-    list[Path] | None, typer.Option(metavar="FILE.py", help="Load a plugin file. Repeatable.")
-]
-Jobs = Annotated[
-    int | None,
-    typer.Option(metavar="N", help="Worker processes. [default: one for each core, at most 8]"),
-]
-Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")
-]
-Out = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="Where to write. [default: a new directory in itbench-runs]"),
-]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results in --out.")]
-
-_API_NAMES = {"suite": "suites", "condition": "conditions", "plugin": "plugins", "layer": "layers"}
+Command = Callable[..., None]
+_PLURAL_NAMES = {"suite", "condition", "plugin", "layer", "row", "format"}
+"""The repeatable options whose keyword argument ends in s."""
 
 
-def convert_arguments(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a command's `parameters` as keyword arguments of its function in `itbench.api`.
+def create_option(usage: str, value_type: Any, description: str, *aliases: str) -> Parameter:
+    """Return an option that is absent by default. `usage` is "--flag" or "--flag METAVAR"."""
+    flag, _, metavar = usage.partition(" ")
+    option = typer.Option(
+        *aliases, flag, metavar=metavar or None, help=description, case_sensitive=False
+    )
+    name, annotation = flag[2:].replace("-", "_"), Annotated[value_type | None, option]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
-    Options that were not given are omitted, so the function's defaults apply.
-    """
+
+def add_options(*options: Parameter) -> Callable[[Command], Command]:
+    """Append `options` to a command's positional parameters. It receives them by keyword."""
+
+    def decorate_command(command: Command) -> Command:
+        @wraps(command, assigned=("__name__", "__doc__"))  # typer would prefer its annotations
+        def call_command(**values: Any) -> None:
+            command(**_convert_values(values))
+
+        own = [p for p in signature(command).parameters.values() if p.kind < p.KEYWORD_ONLY]
+        vars(call_command)["__signature__"] = Signature([*own, *options])
+        return call_command
+
+    return decorate_command
+
+
+def _convert_values(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Options that were not given are omitted, so the called function's defaults apply."""
     arguments: dict[str, Any] = {}
     pretraining = {}
-    for name, value in parameters.items():
+    for name, value in values.items():
         if value is None:
             continue
         if name == "neural_column":
@@ -129,7 +55,7 @@ def convert_arguments(parameters: Mapping[str, Any]) -> dict[str, Any]:
         elif name.startswith("pretraining_"):
             pretraining[name.removeprefix("pretraining_")] = value
         else:
-            arguments[_API_NAMES.get(name, name)] = value
+            arguments[f"{name}s" if name in _PLURAL_NAMES else name] = value
     return arguments | ({"pretraining": Pretraining(**pretraining)} if pretraining else {})
 
 
@@ -144,13 +70,77 @@ def _parse_neural_columns(assignments: list[str]) -> dict[str, list[str]]:
     return columns
 
 
-def print_result(run: StoredRun) -> None:
-    """Print the card and where to find the rest. Exit with 1 if a model failed."""
-    from itbench.report.terminal import print_card
-
-    print_card([run])
-    typer.echo(f"Report: {run.directory / 'report.html'}")
-    for label, reason in run.failures.items():
-        typer.echo(f"Error: {label} failed: {reason}", err=True)
-    if run.failures:
-        raise typer.Exit(1)
+DATA = create_option(
+    "--data DIR", Path, "Use the known data sets in DIR in place of bundled images."
+)
+OBJECTS = create_option(
+    "--objects IDS",
+    list[str],
+    "Objects and people to use, such as 9-16 or 1,3,5; for one suite, SUITE=IDS.",
+)
+STIMULI = (
+    create_option(
+        "--suite NAME[=PATH]",
+        list[str],
+        "Only this suite: see 'itbench suites'. PATH is a data set, a directory for each object, a "
+        "CSV of files and labels or, for neural, an experiment. Repeatable.",
+    ),
+    create_option(
+        "--condition NAME", list[str], "Only this condition, such as views-9. Repeatable."
+    ),
+    DATA,
+    OBJECTS,
+    create_option(
+        "--split calibration|test|none",
+        str,
+        "calibration: other objects and neural images than test's, to tune on. [default: none: the "
+        "test objects, and all neural images]",
+    ),
+)
+SEEDS = create_option("--seeds N", int, "How many seeds. [default: 3]")
+EXTENT = (
+    SEEDS,
+    create_option(
+        "--quick",
+        bool,
+        "One seed, 8 objects, an eighth of the pretraining, and no controls of learning.",
+    ),
+    create_option("--full", bool, "Every condition and control."),
+)
+PRETRAINING = (
+    create_option(
+        "--pretraining-objects N",
+        int,
+        "Pretrain on N objects. [default: the model's, usually 1024]",
+    ),
+    create_option(
+        "--pretraining-epochs N", int, "Passes over them. [default: the model's, usually 1]"
+    ),
+    create_option(
+        "--pretraining-motion jumps|smooth", str, "How poses change in an episode. [default: jumps]"
+    ),
+    create_option(
+        "--pretraining-frames PATH",
+        Path,
+        "Pretrain on your own frames: a directory for each episode, or a table of them.",
+    ),
+)
+NEURAL = tuple(
+    create_option(usage, value_type, f"For --suite neural=PATH: the {description}")
+    for usage, value_type, description in [
+        ("--neural-window START END", tuple[float, float], "--window of 'score'."),
+        (
+            "--neural-column ROLE=NAME",
+            list[str],
+            "column of the image, neuron, rate, trial, object, region or time, or one to average. "
+            "Repeatable.",
+        ),
+        ("--neural-select CONDITION", list[str], "--select of 'score'."),
+        ("--neural-intervals NAME", str, "--intervals of 'score'."),
+    ]
+)
+PLUGIN = create_option("--plugin FILE.py", list[Path], "Load a plugin file. Repeatable.")
+JOBS = create_option("--jobs N", int, "Worker processes. [default: one for each core, at most 8]")
+SCHEDULER = create_option("--scheduler ADDRESS", str, "Run the jobs on this Dask scheduler.")
+OUT = create_option("--out DIR", Path, "Where to write. [default: a new directory in itbench-runs]")
+OVERWRITE = create_option("--overwrite", bool, "Replace earlier results in --out.")

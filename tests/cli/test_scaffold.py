@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from packaging.utils import canonicalize_name
 
 from itbench import InputError
-from itbench.cli.new_plugin import TemplateKind
+from itbench.cli.plugins import TemplateKind
 from itbench.cli.scaffold import PluginPackage, normalise_plugin_name
 from itbench.core.names import PluginKind
 from itbench.discovery.registry import load_registry
