@@ -9,35 +9,20 @@ from matplotlib.figure import Figure
 from itbench.core.responses import Responses
 from itbench.measures.arrays import IntArray
 from itbench.replication import cells
-from itbench.replication.plans import CATEGORIES, CUPS, FACES, VIEWS
-from itbench.replication.population import PaperPopulations, Population
+from itbench.replication.plans import FACES
+from itbench.replication.population import PaperPopulations
 from itbench.report.plotting import layout, style
 
 _PREFERRED_COLOUR, _OTHER_COLOUR = style.COLOURS[0], style.CONTROL_COLOUR
-
-
-def plot_class_cells(models: PaperPopulations) -> Figure:
-    return _plot_best_cells(_list_populations(models), CATEGORIES, "Test images, by class")
-
-
-def plot_visnet_view_cells(models: PaperPopulations) -> Figure:
-    return _plot_best_cells([models.visnet, models.noise], VIEWS, "Training views, by object")
-
-
-def plot_hmax_view_cells(models: PaperPopulations) -> Figure:
-    return _plot_best_cells([models.c2, models.vtu], VIEWS, "Training views, by object")
-
-
-def plot_cup_cells(models: PaperPopulations) -> Figure:
-    axis = "Training views, by cup (hatched: lettered)"
-    return _plot_best_cells(_list_populations(models), CUPS, axis)
+_POPULATION_NAMES = ("visnet", "c2", "vtu", "noise")
+"""Fields of `PaperPopulations`."""
 
 
 def plot_face_cells(models: PaperPopulations) -> Figure:
     """The best cell for the first face: on the left intact, and on the right scrambled."""
-    populations = _list_populations(models)
-    figure, grid = _create_grid(len(populations), "Training images, by person")
-    for population, (intact, scrambled) in zip(populations, grid, strict=True):
+    figure, grid = _create_grid(len(_POPULATION_NAMES), "Training images, by person")
+    for name, (intact, scrambled) in zip(_POPULATION_NAMES, grid, strict=True):
+        population = getattr(models, name)
         layer = population.load_responses(FACES)
         (cell, *_), (bits, *_) = cells.find_best_cells(layer, layer.get_indices("train"))
         intact.sharey(scrambled)
@@ -48,14 +33,13 @@ def plot_face_cells(models: PaperPopulations) -> Figure:
     return figure
 
 
-def _list_populations(models: PaperPopulations) -> list[Population]:
-    return [models.visnet, models.c2, models.vtu, models.noise]
-
-
-def _plot_best_cells(populations: Sequence[Population], condition: str, axis: str) -> Figure:
+def plot_best_cells(
+    condition: str, axis: str, models: PaperPopulations, names: Sequence[str] = _POPULATION_NAMES
+) -> Figure:
     """A row for each population, with the cells for the two objects with the most information."""
-    figure, grid = _create_grid(len(populations), axis)
-    for population, axes in zip(populations, grid, strict=True):
+    figure, grid = _create_grid(len(names), axis)
+    for name, axes in zip(names, grid, strict=True):
+        population = getattr(models, name)
         layer = population.load_responses(condition)
         rows = cells.select_scored_rows(layer)
         best, bits = cells.find_best_cells(layer, rows)

@@ -10,19 +10,10 @@ from functools import partial
 import numpy as np
 
 from itbench.core.evidence import UNMEASURED
-from itbench.core.responses import Responses
 from itbench.measures.intervals import Estimate
-from itbench.replication import cells
-from itbench.replication.plans import (
-    CATEGORIES,
-    CUPS,
-    EXEMPLAR_CONDITIONS,
-    FACES,
-    VIEW_CONDITIONS,
-    VIEWS,
-)
-from itbench.replication.population import PaperPopulations, Population
-from itbench.replication.status import Claim, Direction, Measurement
+from itbench.replication import cells, plans
+from itbench.replication.population import Measure, PaperPopulations, Population
+from itbench.replication.status import Claim, Measurement
 
 MAX_MODEST_ACCURACY = 0.9
 """The paper calls both models' accuracy on two classes modest: here, under this."""
@@ -30,7 +21,6 @@ MAX_MODEST_ACCURACY = 0.9
 HMAX_CLAIMS = ("1a", "1c", "1d", "1e", "2d", "2f", "2h", "3b", "4b")
 """The others are about VisNet."""
 
-Measure = Callable[[Population], Estimate]
 _HELD_OUT = {"train": "held-out", "scrambled-train": "scrambled"}
 
 
@@ -49,14 +39,13 @@ class _Experiment:
     def chance(self) -> Measurement:
         return Measurement("chance", Estimate.from_constant(1 / self.object_count))
 
-    def get_stored_measure(self, metric: str, probe: str = "held-out") -> Measure:
-        return lambda population: population.estimate_stored(self.condition, metric, probe)
+    def select_score(self, metric: str, probe: str = "held-out", bits: bool = False) -> Measure:
+        estimate = Population.estimate_bits if bits else Population.estimate_stored
+        return lambda population: estimate(population, self.condition, metric, probe)
 
-    def get_stored_bits(self, metric: str, probe: str = "held-out") -> Measure:
-        return lambda population: population.estimate_bits(self.condition, metric, probe)
-
-    def wrap_measure(self, measure: Callable[[Responses], float]) -> Measure:
-        return lambda population: population.estimate_measure(self.condition, measure)
+    def wrap_measure(self, measure: Callable[..., float], *arguments: object) -> Measure:
+        """`measure` takes a layer's responses, and then `arguments`."""
+        return lambda p: p.estimate_measure(self.condition, lambda x: measure(x, *arguments))
 
     def take_measurement(
         self,
@@ -86,42 +75,23 @@ class _Experiment:
 
     def measure_cell_bits(self, population: Population, five: bool) -> Measurement:
         """Experiment 1 picks and scores its cells on test images; the others, on training ones."""
-        paper = self.get_stored_bits(
-            "paper_best_five_bits" if five else "paper_single_cell_bits", "train"
-        )
-        if self.condition == CATEGORIES:
-            paper = self.wrap_measure(partial(cells.compute_best_cell_bits, count=5 if five else 1))
+        metric = "paper_best_five_bits" if five else "paper_single_cell_bits"
+        paper = self.select_score(metric, "train", bits=True)
+        if self.condition == plans.CATEGORIES:
+            paper = self.wrap_measure(cells.compute_best_cell_bits, 5 if five else 1)
         description = "bits, best five" if five else "bits, best cell"
-        return self.take_measurement(
-            population, description, paper, self.get_stored_bits("single_cell_bits"), bits=True
-        )
+        default = self.select_score("single_cell_bits", bits=True)
+        return self.take_measurement(population, description, paper, default, bits=True)
 
     def measure_decoded_bits(self, population: Population, probe: str) -> Measurement:
-        paper = self.wrap_measure(partial(cells.compute_decoded_bits, probe=probe))
-        default = self.wrap_measure(
-            partial(cells.compute_held_out_decoded_bits, probe=_HELD_OUT[probe])
-        )
+        paper = self.wrap_measure(cells.compute_decoded_bits, probe)
+        default = self.wrap_measure(cells.compute_held_out_decoded_bits, _HELD_OUT[probe])
         return self.take_measurement(population, "bits decoded", paper, default, bits=True)
 
     def measure_cosine(self, population: Population, kind: str) -> Measurement:
-        paper = self.get_stored_measure(f"paper_{kind}_similarity", "train")
-        return self.take_measurement(
-            population,
-            f"cosine {kind} objects",
-            paper,
-            self.get_stored_measure(f"{kind}_similarity"),
-        )
-
-    def create_claim(
-        self,
-        id: str,
-        statement: str,
-        figures: list[tuple[float, Measurement]],
-        *orderings: tuple[Measurement, Measurement],
-    ) -> Claim:
-        """Each ordering is (greater, lesser)."""
-        directions = [Direction(f"{a.name} > {b.name}", a.ours, b.ours) for a, b in orderings]
-        return Claim(id, statement, self.condition, figures, directions)
+        paper = self.select_score(f"paper_{kind}_similarity", "train")
+        default = self.select_score(f"{kind}_similarity")
+        return self.take_measurement(population, f"cosine {kind} objects", paper, default)
 
 
 def evaluate_claims(models: PaperPopulations) -> list[Claim]:
@@ -135,13 +105,11 @@ def evaluate_claims(models: PaperPopulations) -> list[Claim]:
 
 def _evaluate_categories(models: PaperPopulations) -> list[Claim]:
     visnet, c2, vtu = models.visnet, models.c2, models.vtu
-    experiment = _Experiment(CATEGORIES, models.noise)
+    experiment = _Experiment(plans.CATEGORIES, models.noise)
 
     def estimate_svm_accuracy(prefix: str, population: Population) -> Estimate:
-        curve = [
-            population.estimate_accuracy(name, f"{prefix}svm")
-            for name in EXEMPLAR_CONDITIONS.values()
-        ]
+        names = plans.EXEMPLAR_CONDITIONS.values()
+        curve = [population.estimate_accuracy(name, f"{prefix}svm") for name in names]
         return Estimate.combine(lambda *points: np.mean(points, axis=0), *curve)
 
     svms = [
@@ -160,55 +128,49 @@ def _evaluate_categories(models: PaperPopulations) -> list[Claim]:
     five = {p: experiment.measure_cell_bits(p, five=True) for p in (visnet, c2, vtu)}
     rates = [
         experiment.take_measurement(
-            c2,
-            f"mean rate to class {i + 1}",
-            experiment.wrap_measure(partial(cells.compute_mean_rate, label=i)),
+            c2, f"mean rate to class {i + 1}", experiment.wrap_measure(cells.compute_mean_rate, i)
         )
         for i in (0, 1)
     ]
     associators = [experiment.measure_accuracy(p, "associator") for p in (visnet, c2)]
     return [
-        experiment.create_claim(
+        Claim(
             "1a",
             "With an SVM, the two models tell two classes apart about equally, and modestly",
             [(0, difference)],
-            *((measurement, experiment.chance) for measurement in svms),
-            *((modest, measurement) for measurement in svms),
+            [*((svm, experiment.chance) for svm in svms), *((modest, svm) for svm in svms)],
         ),
-        experiment.create_claim(
+        Claim(
             "1b",
             "Single VisNet cells carry information about the class",
             [(0.38, experiment.measure_cell_bits(visnet, five=False)), (0.28, five[visnet])],
-            (five[visnet], five[c2]),
-            (five[visnet], five[vtu]),
+            [(five[visnet], five[c2]), (five[visnet], five[vtu])],
         ),
-        experiment.create_claim(
+        Claim(
             "1c",
             "C2 cells carry almost none, and fire fast to both classes",
             [(0.07, five[c2]), (0.905, rates[0]), (0.9, rates[1])],
-            (five[visnet], five[c2]),
+            [(five[visnet], five[c2])],
         ),
-        experiment.create_claim(
+        Claim(
             "1d",
             "View-tuned units carry almost none",
             [(0.1, five[vtu])],
-            (five[visnet], five[vtu]),
+            [(five[visnet], five[vtu])],
         ),
-        experiment.create_claim(
+        Claim(
             "1e",
             "A pattern associator gets 61.7 to 63% from either model",
             [(0.6235, measurement) for measurement in associators],
-            *((measurement, experiment.chance) for measurement in associators),
+            [(measurement, experiment.chance) for measurement in associators],
         ),
     ]
 
 
 def _evaluate_views(models: PaperPopulations) -> list[Claim]:
     visnet, c2, vtu = models.visnet, models.c2, models.vtu
-    experiment, most_views = (
-        _Experiment(VIEWS, models.noise),
-        _Experiment(VIEW_CONDITIONS[18], models.noise),
-    )
+    experiment = _Experiment(plans.VIEWS, models.noise)
+    most_views = _Experiment(plans.VIEW_CONDITIONS[18], models.noise)
     trained, untrained, of_c2 = (
         experiment.measure_accuracy(p, "associator") for p in (visnet, models.untrained, c2)
     )
@@ -228,69 +190,68 @@ def _evaluate_views(models: PaperPopulations) -> list[Claim]:
         experiment.wrap_measure(cells.compute_min_held_out_cosine),
     )
     return [
-        experiment.create_claim(
+        Claim(
             "2a",
             "Training on 9 views lets VisNet recognise objects at new views",
             [(0.73, trained), (0.18, untrained)],
-            (trained, untrained),
+            [(trained, untrained)],
         ),
-        experiment.create_claim(
+        Claim(
             "2b",
             "It gets 72 to 77% at 20 degrees from the nearest trained view",
             [(0.745, midway)],
-            (midway, untrained_midway),
+            [(midway, untrained_midway)],
         ),
-        most_views.create_claim(
-            "2c", "An SVM reads it well after 18 views", [(0.92, svm)], (svm, most_views.chance)
+        Claim(
+            "2c", "An SVM reads it well after 18 views", [(0.92, svm)], [(svm, most_views.chance)]
         ),
-        experiment.create_claim(
+        Claim(
             "2d",
             "A pattern associator on C2 is near chance",
             [(experiment.chance.ours.value, of_c2)],
-            (trained, of_c2),
+            [(trained, of_c2)],
         ),
-        experiment.create_claim(
+        Claim(
             "2e",
             "Single VisNet cells know an object across its training views",
             [(3, one[visnet]), (2.2, five[visnet])],
-            (five[visnet], five[c2]),
+            [(five[visnet], five[c2])],
         ),
-        experiment.create_claim(
+        Claim(
             "2f",
             "Single C2 cells do not",
             [(0.68, one[c2]), (0.28, five[c2])],
-            (five[visnet], five[c2]),
+            [(five[visnet], five[c2])],
         ),
-        experiment.create_claim(
+        Claim(
             "2g",
             "VisNet's responses are alike within an object, and unlike between objects",
             [(0, between[visnet])],
-            (experiment.measure_cosine(visnet, "within"), between[visnet]),
+            [(experiment.measure_cosine(visnet, "within"), between[visnet])],
         ),
-        experiment.create_claim(
+        Claim(
             "2h",
             "C2's responses to all images are alike; the view-tuned units lie in between",
             [(0.975, lowest)],
-            (between[c2], between[vtu]),
-            (between[vtu], between[visnet]),
+            [(between[c2], between[vtu]), (between[vtu], between[visnet])],
         ),
     ]
 
 
 def _evaluate_faces(models: PaperPopulations) -> list[Claim]:
-    visnet, experiment = models.visnet, _Experiment(FACES, models.noise)
+    visnet, experiment = models.visnet, _Experiment(plans.FACES, models.noise)
     intact = experiment.measure_accuracy(visnet, "associator intact", "train")
     scrambled = experiment.measure_accuracy(visnet, "associator scrambled", "scrambled-train")
     measures = (
         experiment.wrap_measure(cells.compute_rate_kept),
-        experiment.get_stored_measure("preference_kept", "scrambled"),
+        experiment.select_score("preference_kept", "scrambled"),
     )
     kept, vtu_kept = (
         experiment.take_measurement(p, "rate kept when scrambled", *measures)
         for p in (visnet, models.vtu)
     )
     return [
-        experiment.create_claim(
+        Claim(
             "3a",
             "VisNet knows faces intact; scrambled, it is at chance and its cells fall silent",
             [
@@ -299,44 +260,49 @@ def _evaluate_faces(models: PaperPopulations) -> list[Claim]:
                 (0, experiment.measure_decoded_bits(visnet, "scrambled-train")),
                 (0, kept),
             ],
-            (intact, scrambled),
+            [(intact, scrambled)],
         ),
-        experiment.create_claim(
+        Claim(
             "3b",
             "View-tuned units respond as strongly to scrambled faces as to intact ones",
             [(1, vtu_kept)],
-            (vtu_kept, kept),
+            [(vtu_kept, kept)],
         ),
     ]
 
 
 def _evaluate_cups(models: PaperPopulations) -> list[Claim]:
-    experiment, hmax = _Experiment(CUPS, models.noise), (models.c2, models.vtu)
+    experiment, hmax = _Experiment(plans.CUPS, models.noise), (models.c2, models.vtu)
     visnet = experiment.measure_accuracy(models.visnet, "associator", "train")
     others = [experiment.measure_accuracy(p, "associator", "train") for p in hmax]
 
     def measure_variance(population: Population, column: str, description: str) -> Measurement:
-        measure = experiment.wrap_measure(partial(cells.compute_variance_explained, column=column))
+        measure = experiment.wrap_measure(cells.compute_variance_explained, column)
         return experiment.take_measurement(population, f"variance due to {description}", measure)
 
     return [
-        experiment.create_claim(
+        Claim(
             "4a",
             "VisNet tells two cups apart, with cells for all views of one",
             [(1, visnet), (1, experiment.measure_cell_bits(models.visnet, five=False))],
-            (visnet, experiment.chance),
+            [(visnet, experiment.chance)],
         ),
-        experiment.create_claim(
+        Claim(
             "4b",
             "C2 and view-tuned units cannot: they follow whether the lettering shows",
             [
                 *((0.5, r) for r in others),
                 *((0, experiment.measure_decoded_bits(p, "train")) for p in hmax),
             ],
-            *((visnet, measurement) for measurement in others),
-            *(
-                (measure_variance(p, "lettered", "lettering"), measure_variance(p, "object", "cup"))
-                for p in hmax
-            ),
+            [
+                *((visnet, measurement) for measurement in others),
+                *(
+                    (
+                        measure_variance(p, "lettered", "lettering"),
+                        measure_variance(p, "object", "cup"),
+                    )
+                    for p in hmax
+                ),
+            ],
         ),
     ]

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from itbench.replication.claims import HMAX_CLAIMS, evaluate_claims
+from itbench.replication.plans import EXPERIMENTS
 from itbench.replication.population import PaperPopulations
 from itbench.replication.status import NOT_REPLICATED, Claim
 from itbench.report.text import format_interval, format_number
@@ -15,6 +16,7 @@ from itbench_stimuli import DATASETS
 
 NOISE_MARK = "*"
 _SUFFIXES = ("", "_2", "_3", "_4")
+_VALUE_COLUMNS = ("ours", "low", "high", "held_out", "noise")
 
 
 def build_claims_table(run: StoredRun, hmax: str) -> pd.DataFrame:
@@ -43,28 +45,23 @@ def format_status(claim: "pd.Series[Any]") -> str:
 
 
 def _build_row(run: StoredRun, claim: Claim) -> dict[str, Any]:
-    shortfall = [f"not shown: {d.name}" for d in claim.directions if not d.holds]
+    orderings = {f"{a.name} > {b.name}": a.exceeds(b) for a, b in claim.orderings}
+    shortfall = [f"not shown: {name}" for name, holds in orderings.items() if not holds]
     shortfall += [f"differs: {r.name}" for paper, r in claim.figures if not r.is_near(paper)]
     row: dict[str, Any] = {
         "claim": claim.id,
         "experiment": int(claim.id[0]),
         "status": claim.status,
-        "images": describe_images(run, claim.condition),
+        "images": describe_images(run, EXPERIMENTS[int(claim.id[0]) - 1]),
         "statement": claim.statement,
-        "orderings": "; ".join(direction.name for direction in claim.directions),
+        "orderings": "; ".join(orderings),
         "shortfall": "; ".join(shortfall),
     }
     for suffix, (paper, measurement) in zip(_SUFFIXES, claim.figures, strict=False):
-        low, high = measurement.ours.interval
-        figure = {
-            "measure": measurement.name,
-            "paper": float(paper),
-            "ours": measurement.ours.value,
-            "low": low,
-            "high": high,
-            "held_out": measurement.held_out,
-            "noise": measurement.noise,
-        }
+        ours = measurement.ours
+        values = ours.value, *ours.interval, measurement.held_out, measurement.noise
+        figure = {"measure": measurement.name, "paper": float(paper)}
+        figure |= zip(_VALUE_COLUMNS, values, strict=True)
         row |= {f"{column}{suffix}": value for column, value in figure.items()}
     return row
 
@@ -93,16 +90,14 @@ def iter_value_cells(row: "pd.Series[Any]") -> Iterator[list[str]]:
     """Each figure of a claim as text: measure, paper, ours, interval, held out and noise."""
     for suffix in _SUFFIXES:
         if pd.notna(paper := row[f"paper{suffix}"]):
-            ours, low, high, held_out, noise = (
-                row[f"{name}{suffix}"] for name in ("ours", "low", "high", "held_out", "noise")
-            )
-            interval = (
-                format_interval(low, high) if format_number(low) != format_number(high) else ""
-            )
-            figures = (
-                format_number(ours) or "none",
+            values = [row[f"{name}{suffix}"] for name in _VALUE_COLUMNS]
+            ours, low, high, held_out, noise = map(format_number, values)
+            interval = format_interval(*values[1:3]) if low != high else ""
+            yield [
+                row[f"measure{suffix}"],
+                f"{paper:.3g}",
+                ours or "none",
                 interval,
-                format_number(held_out),
-                format_number(noise),
-            )
-            yield [row[f"measure{suffix}"], f"{paper:.3g}", *figures]
+                held_out,
+                noise,
+            ]

@@ -9,16 +9,10 @@ from matplotlib.figure import Figure
 
 from itbench.core.specs import FigureSpec
 from itbench.measures.similarity import compute_cosine_matrix
-from itbench.replication import cell_figures, sensitivity_analysis
+from itbench.replication import plans, sensitivity_analysis
+from itbench.replication.cell_figures import plot_best_cells, plot_face_cells
 from itbench.replication.claims_table import describe_images
-from itbench.replication.plans import (
-    CATEGORIES,
-    CUPS,
-    EXEMPLAR_CONDITIONS,
-    FACES,
-    VIEW_CONDITIONS,
-    VIEWS,
-)
+from itbench.replication.plans import CATEGORIES, CUPS, FACES, VIEWS
 from itbench.replication.population import PaperPopulations, Population, list_objects
 from itbench.report.figure_files import save_figures
 from itbench.report.image_grid import ImageRow, render_image_grid
@@ -57,19 +51,16 @@ def plot_stimuli(
 
 
 def plot_classifiers(models: PaperPopulations) -> Figure:
-    readouts = {"svm": "SVM", "least_squares": "least squares"}
-    readout_names = {models.visnet: "svm", models.c2: "svm", models.vtu: "least_squares"}
-    series = {
-        p: (f"{p.name}, {readouts[r]}", r)
-        for p, r in (readout_names | {models.noise: "svm"}).items()
-    }
-    return _plot_curves(models, series, EXEMPLAR_CONDITIONS, "Training images of each class")
+    series = {p: (f"{p.name}, SVM", "svm") for p in (models.visnet, models.c2)}
+    series[models.vtu] = f"{models.vtu.name}, least squares", "least_squares"
+    series[models.noise] = f"{models.noise.name}, SVM", "svm"
+    return _plot_curves(models, series, plans.EXEMPLAR_CONDITIONS, "Training images of each class")
 
 
 def plot_associators(models: PaperPopulations) -> Figure:
     populations = (models.visnet, models.c2, models.vtu, models.untrained, models.noise)
     series = {population: (population.name, "associator") for population in populations}
-    return _plot_curves(models, series, VIEW_CONDITIONS, "Training views of each object")
+    return _plot_curves(models, series, plans.VIEW_CONDITIONS, "Training views of each object")
 
 
 def _plot_curves(
@@ -157,73 +148,49 @@ def _draw_points(ax: Axes, panel: sensitivity_analysis.Comparison) -> None:
     ax.set_ylim(len(positions) - 0.5, -0.5)
 
 
-def _create_spec(
-    number: int, plot: Callable[[PaperPopulations], Figure], condition: str, caption: str
-) -> FigureSpec:
-    caption = f"Figure {number}. {caption}"
-    return FigureSpec(f"paper-{number:02}", _SECTION, caption, plot, conditions=[condition])
-
-
-def _create_stimulus_spec(
-    number: int, condition: str, probes: Mapping[str, str], column_count: int, caption: str
-) -> FigureSpec:
-    return _create_spec(
-        number, partial(plot_stimuli, condition, probes, column_count), condition, caption
-    )
-
-
-_SECTION = "Replication"
 _FACE_PROBES = {"train": "intact", "scrambled-train": "scrambled"}
-FIGURES = (
-    _create_stimulus_spec(
-        3, CATEGORIES, {"train": "training images"}, 6, "Training images of the two classes."
-    ),
-    _create_spec(
-        4,
-        plot_classifiers,
-        CATEGORIES,
-        "Classifiers' accuracy on the two classes, with 95% intervals.",
-    ),
-    _create_spec(
-        5,
-        cell_figures.plot_class_cells,
-        CATEGORIES,
-        "The best cell for each class, on ten test images.",
-    ),
-    _create_stimulus_spec(
-        6, VIEWS, {"train": ""}, 9, "The nine training views of two of the objects."
-    ),
-    _create_spec(
-        7, plot_associators, VIEWS, "The pattern associator on held-out views, with 95% intervals."
-    ),
-    _create_spec(
-        8, cell_figures.plot_visnet_view_cells, VIEWS, "The best cells of VisNet and of noise."
-    ),
-    _create_spec(9, cell_figures.plot_hmax_view_cells, VIEWS, "The best C2 and view-tuned units."),
-    _create_spec(10, plot_cosines, VIEWS, "Cosines between the responses to the training views."),
-    _create_stimulus_spec(11, FACES, _FACE_PROBES, 5, "Two of the faces, intact and scrambled."),
-    _create_spec(
-        12,
-        cell_figures.plot_face_cells,
-        FACES,
-        "The best cell for the first face, intact and scrambled.",
-    ),
-    _create_stimulus_spec(13, CUPS, {"train": ""}, 4, "The training views of the two cups."),
-    _create_spec(14, cell_figures.plot_cup_cells, CUPS, "The best cell for each cup."),
-    FigureSpec(
-        "paper-supports",
-        _SECTION,
-        "What the paper's conclusion rests on.",
-        plot_sensitivity,
-        conditions=[VIEWS],
-    ),
-)
+_plot_view_cells = partial(plot_best_cells, VIEWS, "Training views, by object")
+_PLOTS: dict[int, tuple[str, Callable[[PaperPopulations], Figure]]] = {
+    3: (CATEGORIES, partial(plot_stimuli, CATEGORIES, {"train": "training images"}, 6)),
+    4: (CATEGORIES, plot_classifiers),
+    5: (CATEGORIES, partial(plot_best_cells, CATEGORIES, "Test images, by class")),
+    6: (VIEWS, partial(plot_stimuli, VIEWS, {"train": ""}, 9)),
+    7: (VIEWS, plot_associators),
+    8: (VIEWS, partial(_plot_view_cells, names=("visnet", "noise"))),
+    9: (VIEWS, partial(_plot_view_cells, names=("c2", "vtu"))),
+    10: (VIEWS, plot_cosines),
+    11: (FACES, partial(plot_stimuli, FACES, _FACE_PROBES, 5)),
+    12: (FACES, plot_face_cells),
+    13: (CUPS, partial(plot_stimuli, CUPS, {"train": ""}, 4)),
+    14: (CUPS, partial(plot_best_cells, CUPS, "Training views, by cup (hatched: lettered)")),
+}
+"""By the paper's figure number: the condition whose images are credited, and the function."""
+_CAPTIONS = {
+    3: "Training images of the two classes.",
+    4: "Classifiers' accuracy on the two classes, with 95% intervals.",
+    5: "The best cell for each class, on ten test images.",
+    6: "The nine training views of two of the objects.",
+    7: "The pattern associator on held-out views, with 95% intervals.",
+    8: "The best cells of VisNet and of noise.",
+    9: "The best C2 and view-tuned units.",
+    10: "Cosines between the responses to the training views.",
+    11: "Two of the faces, intact and scrambled.",
+    12: "The best cell for the first face, intact and scrambled.",
+    13: "The training views of the two cups.",
+    14: "The best cell for each cup.",
+}
 
 
 def write_paper_figures(run: StoredRun) -> dict[str, str]:
     """Write each figure as SVG and PNG, and return its caption by its file's stem."""
+    specs = [
+        FigureSpec(f"paper-{n:02}", "", f"Figure {n}. {_CAPTIONS[n]}", plot, conditions=[condition])
+        for n, (condition, plot) in _PLOTS.items()
+    ]
+    caption = "What the paper's conclusion rests on."
+    specs.append(FigureSpec("paper-supports", "", caption, plot_sensitivity, conditions=[VIEWS]))
     saved = save_figures(
-        FIGURES,
+        specs,
         PaperPopulations.from_run(run),
         run.directory,
         ("svg", "png"),

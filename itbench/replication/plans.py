@@ -18,13 +18,9 @@ VTU_VARIANTS = tuple(f"hmax:vtu_width={width}" for width in (0.125, 0.5, 1, 2))
 
 EXEMPLAR_CONDITIONS = {count: f"exemplars-{count}" for count in (5, 15, 30)}
 VIEW_CONDITIONS = {count: f"views-{count}" for count in (4, 9, 18)}
-CATEGORIES, VIEWS, FACES, CUPS = (
-    EXEMPLAR_CONDITIONS[15],
-    VIEW_CONDITIONS[9],
-    "scramble",
-    "lettering",
-)
-"""The main condition of each experiment."""
+EXPERIMENTS = EXEMPLAR_CONDITIONS[15], VIEW_CONDITIONS[9], "scramble", "lettering"
+"""The main condition of each experiment, in the paper's order."""
+CATEGORIES, VIEWS, FACES, CUPS = EXPERIMENTS
 CONDITIONS = (*EXEMPLAR_CONDITIONS.values(), *VIEW_CONDITIONS.values(), FACES, CUPS)
 
 
@@ -49,9 +45,8 @@ CLAIM_GROUPS = (
 )
 """All that the claims need."""
 SENSITIVITY_GROUPS = (
-    ModelGroup(
-        CROSS_CHECKS, (*EXEMPLAR_CONDITIONS.values(), *_MAIN_CONDITIONS), seeds=1
-    ),  # the three levels are slow
+    # The three levels are slow.
+    ModelGroup(CROSS_CHECKS, (*EXEMPLAR_CONDITIONS.values(), *_MAIN_CONDITIONS), seeds=1),
     ModelGroup(VISNET_VARIANTS, (VIEWS,)),
     ModelGroup(VTU_VARIANTS, _MAIN_CONDITIONS),
 )

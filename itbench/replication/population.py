@@ -74,6 +74,9 @@ class Population:
         ]
 
 
+Measure = Callable[[Population], Estimate]
+
+
 def _estimate_mean(table: FloatArray, bounds: tuple[float, float] = UNBOUNDED) -> Estimate:
     """Two classes or cups are the experiment and not a sample, so only seeds are resampled."""
     sample = table.mean(axis=1, keepdims=True) if table.shape[1] == 2 else table

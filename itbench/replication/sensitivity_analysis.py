@@ -1,6 +1,6 @@
 """What the paper's conclusion rests on: raw rates, bins, the trace, and sizes and widths."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,10 +8,8 @@ from itbench.defaults import BASELINES
 from itbench.measures.intervals import Estimate
 from itbench.replication import cells, plans
 from itbench.replication.plans import CATEGORIES, CUPS, FACES, HMAX, VIEWS, VISNET
-from itbench.replication.population import PaperPopulations, Population
+from itbench.replication.population import Measure, PaperPopulations, Population
 from itbench.results.stored_run import StoredRun
-
-Column = Callable[[Population], Estimate]
 
 
 @dataclass(frozen=True)
@@ -22,10 +20,10 @@ class Comparison:
     explanation: str
     conditions: Sequence[str]
     rows: Sequence[Population]
-    columns: Mapping[str, Column]
+    columns: Mapping[str, Measure]
 
 
-ACCURACIES: dict[str, Column] = {
+ACCURACIES: dict[str, Measure] = {
     "Associator, raw": lambda p: p.estimate_accuracy(VIEWS, "paper_associator"),
     "Associator, standardised": lambda p: p.estimate_accuracy(VIEWS, "associator"),
     "One view": lambda p: p.estimate_accuracy(VIEWS, "one_view"),

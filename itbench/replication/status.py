@@ -29,19 +29,9 @@ class Measurement:
         """Compare our value, not its interval, so that a wide interval gives no agreement."""
         return abs(self.ours.value - paper) <= TOLERANCE * self.scale + 1e-9
 
-
-@dataclass(frozen=True)
-class Direction:
-    """An ordering that the paper argues from."""
-
-    name: str
-    greater: Estimate
-    lesser: Estimate
-
-    @property
-    def holds(self) -> bool:
+    def exceeds(self, lesser: "Measurement") -> bool:
         """Whether the 95% interval of the paired difference lies above zero."""
-        low, _ = Estimate.combine(np.subtract, self.greater, self.lesser).interval
+        low, _ = Estimate.combine(np.subtract, self.ours, lesser.ours).interval
         return low > 1e-9
 
 
@@ -49,16 +39,15 @@ class Direction:
 class Claim:
     id: str
     statement: str
-    condition: str
-    """The one whose images it is about."""
     figures: Sequence[tuple[float, Measurement]]
     """The paper's and ours, the main one first."""
-    directions: Sequence[Direction]
+    orderings: Sequence[tuple[Measurement, Measurement]]
+    """The (greater, lesser) pairs that the paper argues from."""
 
     @property
     def status(self) -> str:
         """Whatever could not be measured counts against the claim."""
-        if not all(direction.holds for direction in self.directions):
+        if not all(greater.exceeds(lesser) for greater, lesser in self.orderings):
             return NOT_REPLICATED
         near = all(measurement.is_near(paper) for paper, measurement in self.figures)
         return REPLICATED if near else DIRECTION_ONLY

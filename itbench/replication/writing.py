@@ -16,7 +16,7 @@ from itbench.replication.claims_table import (
     list_noise_statuses,
 )
 from itbench.replication.figures import write_paper_figures
-from itbench.replication.plans import CATEGORIES, CROSS_CHECKS, CUPS, FACES, HMAX, VIEWS
+from itbench.replication.plans import CROSS_CHECKS, EXPERIMENTS, HMAX
 from itbench.replication.population import list_objects
 from itbench.replication.printing import NOISE_NOTE, iter_warnings, summarise_statuses
 from itbench.replication.sensitivity_analysis import Comparison, build_comparisons
@@ -33,16 +33,12 @@ def write_replication(run: StoredRun) -> None:
         " ".join(map(escape_markdown, [summarise_statuses(table), *iter_warnings(run)])),
         *_iter_claim_blocks(table),
         *_iter_cross_check_blocks(run, table),
-        *(
-            block
-            for comparison in build_comparisons(run)
-            for block in _iter_comparison_blocks(run, comparison)
-        ),
+        *(_format_comparison(run, comparison) for comparison in build_comparisons(run)),
         "## Figures",
         "Cells and cosines are the first seed's. A cell's bits are about the coloured object.",
         *(f"![{name}](figures/{name}.png)\n\n{caption}" for name, caption in captions.items()),
         "## Images",
-        "\n".join(_format_credit(run, name) for name in (CATEGORIES, VIEWS, FACES, CUPS)),
+        "\n".join(_format_credit(run, name) for name in EXPERIMENTS),
     ]
     (run.directory / "replication.md").write_text("\n\n".join(blocks) + "\n", encoding="utf-8")
 
@@ -84,20 +80,15 @@ def _iter_cross_check_blocks(run: StoredRun, table: pd.DataFrame) -> Iterator[st
         yield _format_table(["Claim", "Figure", "Paper", *tables], rows)
 
 
-def _iter_comparison_blocks(run: StoredRun, comparison: Comparison) -> Iterator[str]:
+def _format_comparison(run: StoredRun, comparison: Comparison) -> str:
+    columns = comparison.columns
     rows = [
-        [
-            escape_markdown(row.name),
-            *(_format_estimate(column(row)) for column in comparison.columns.values()),
-        ]
+        [escape_markdown(row.name), *(_format_estimate(score(row)) for score in columns.values())]
         for row in comparison.rows
     ]
-    yield f"## {comparison.title}"
-    images = join_names(
-        escape_markdown(describe_images(run, name)) for name in comparison.conditions
-    )
-    yield f"{comparison.explanation} Images: {images}."
-    yield _format_table(["", *comparison.columns], rows)
+    images = join_names(escape_markdown(describe_images(run, c)) for c in comparison.conditions)
+    table = _format_table(["", *columns], rows)
+    return f"## {comparison.title}\n\n{comparison.explanation} Images: {images}.\n\n{table}"
 
 
 def _format_credit(run: StoredRun, condition: str) -> str:

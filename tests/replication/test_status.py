@@ -6,18 +6,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from itbench.measures.intervals import Estimate
-from itbench.replication.status import Claim, Direction, Measurement
+from itbench.replication.status import Claim, Measurement
+
+
+def exceeds(greater, lesser):
+    return Measurement("greater", greater).exceeds(Measurement("lesser", lesser))
 
 
 def get_status(figures, directions):
-    measurements = [
-        (paper, Measurement("ours", Estimate.from_constant(ours))) for paper, ours in figures
-    ]
-    orderings = [
-        Direction("a > b", Estimate.from_constant(a), Estimate.from_constant(b))
-        for a, b in directions
-    ]
-    return Claim("9z", "", "views-9", measurements, orderings).status
+    def measure_constant(value):
+        return Measurement("ours", Estimate.from_constant(value))
+
+    measurements = [(paper, measure_constant(ours)) for paper, ours in figures]
+    orderings = [(measure_constant(a), measure_constant(b)) for a, b in directions]
+    return Claim("9z", "", measurements, orderings).status
 
 
 @pytest.mark.parametrize(
@@ -48,17 +50,17 @@ def test_wide_interval_gives_neither_agreement_nor_an_ordering():
     uncertain = Estimate.from_table(np.array([[0.1], [0.5], [0.9]]))
     assert uncertain.interval[0] < 0.3 < uncertain.value < 0.8 < uncertain.interval[1]
     assert not Measurement("vague", uncertain).is_near(0.8)
-    assert not Direction("vague > 0.3", uncertain, Estimate.from_constant(0.3)).holds
+    assert not exceeds(uncertain, Estimate.from_constant(0.3))
 
 
 def test_ordering_is_judged_on_paired_differences():
     table = np.linspace(0.1, 0.8, 24).reshape(3, 8)
     greater, lesser = Estimate.from_table(table + 0.01), Estimate.from_table(table)
     assert greater.interval[0] < lesser.interval[1]
-    assert Direction("a > b", greater, lesser).holds
+    assert exceeds(greater, lesser)
 
 
 @given(st.lists(st.floats(0, 1), min_size=12, max_size=12))
 def test_ordering_and_its_reverse_never_both_hold(values):
     a, b = map(Estimate.from_table, np.reshape(values, (2, 2, 3)))
-    assert not (Direction("", a, b).holds and Direction("", b, a).holds)
+    assert not (exceeds(a, b) and exceeds(b, a))
