@@ -3,8 +3,8 @@
 import warnings
 
 from itbench.conditions.object_selection import AnyPath
-from itbench.core.validation_report import ValidationReport
 from itbench.discovery.registry import PluginPaths
+from itbench.discovery.validation_report import ValidationReport
 from itbench.errors import ModelError
 from itbench.validation.runner import CheckTarget, iter_validation_reports
 

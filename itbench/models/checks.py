@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from itbench.core.arrays import as_images
 from itbench.core.model import Experience, Learning, ModelSpec
-from itbench.core.validation_report import ValidationReport
+from itbench.discovery.validation_report import ValidationReport
 from itbench.errors import InputError, ModelError
 from itbench.models import adapter
 from itbench.models.adapter import LayerRates

@@ -8,8 +8,8 @@ from itbench.conditions.selection import build_condition
 from itbench.core.condition import Condition, ConditionUnavailableError, ObjectSelection
 from itbench.core.names import PluginKind, Probe
 from itbench.core.specs import ConditionSpec
-from itbench.core.validation_report import ValidationAbortedError, ValidationReport
 from itbench.discovery.registry import RegistryEntry
+from itbench.discovery.validation_report import ValidationAbortedError, ValidationReport
 from itbench.errors import InputError
 from itbench.metrics.scoring import score_responses
 from itbench.validation.samples import SAMPLE_MODEL, SampleFactory

@@ -12,7 +12,7 @@ import itbench_stimuli
 from itbench.core.condition import MIN_IMAGES_PER_OBJECT
 from itbench.core.hashing import compute_digest, compute_stimulus_id
 from itbench.core.neural import NEURAL_SUITE
-from itbench.core.validation_report import ValidationReport
+from itbench.discovery.validation_report import ValidationReport
 from itbench.validation.samples import SampleFactory
 from itbench_stimuli import SIZE, DatasetSpec, Picture, Source
 from itbench_stimuli.neural import NeuralDataset, validate_region

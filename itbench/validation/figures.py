@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from itbench.core.specs import FigureSpec
-from itbench.core.validation_report import ValidationReport
+from itbench.discovery.validation_report import ValidationReport
 from itbench.report.card import Card
 from itbench.report.plotting.style import apply_style
 from itbench.validation.samples import SAMPLE_MODEL, SampleFactory, rename_conditions

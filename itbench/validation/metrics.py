@@ -14,8 +14,8 @@ from itbench.core.condition import Condition, ConditionUnavailableError
 from itbench.core.hashing import compute_digest
 from itbench.core.responses import DETAIL_COLUMNS
 from itbench.core.specs import MetricSpec
-from itbench.core.validation_report import ValidationReport
 from itbench.discovery.registry import PluginError, call_plugin
+from itbench.discovery.validation_report import ValidationReport
 from itbench.metrics.scoring import (
     parse_neural_row,
     resolve_metrics,

@@ -10,7 +10,7 @@ from itbench.core.evidence import UNMEASURED, Evidence
 from itbench.core.names import Role, Verdict
 from itbench.core.specs import CriterionSpec, PropertySpec, Threshold
 from itbench.core.subject import RowKey
-from itbench.core.validation_report import ValidationReport
+from itbench.discovery.validation_report import ValidationReport
 from itbench.errors import format_failures
 from itbench.measures.intervals import Estimate
 from itbench.properties.evaluation import PropertyResult, evaluate_property

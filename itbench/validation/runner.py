@@ -8,9 +8,9 @@ from typing import Any
 
 from itbench.conditions.object_selection import AnyPath
 from itbench.core.model import ModelSpec
-from itbench.core.validation_report import ValidationReport
 from itbench.discovery.plugin_files import PluginFile
 from itbench.discovery.registry import PluginPaths, Registry
+from itbench.discovery.validation_report import ValidationReport
 from itbench.errors import InputError, ModelError
 from itbench.execution.executor import TaskExecutor, start_executor
 from itbench.models.checks import CHECKS
@@ -18,8 +18,13 @@ from itbench.models.config import ModelConfig
 from itbench.models.copy_validation import compare_with_original, compute_copy_responses
 from itbench.models.resolution import ModelArgument, resolve_model
 from itbench.validation.models import validate_model
-from itbench.validation.specs import SpecReference, load_validator, validate_reference
-from itbench.validation.targets import Resolution, resolve_targets
+from itbench.validation.targets import (
+    Resolution,
+    SpecReference,
+    load_validator,
+    resolve_targets,
+    validate_reference,
+)
 
 CheckTarget = ModelArgument | PathLike[str] | None
 """A name, a plugin file, a model, or None for everything in the plugin files."""

@@ -15,10 +15,10 @@ import itbench
 from itbench import Score
 from itbench.core.condition import Phase
 from itbench.core.names import PluginKind
-from itbench.core.validation_report import ValidationAbortedError, ValidationReport
 from itbench.discovery.registry import Registry
+from itbench.discovery.validation_report import ValidationAbortedError, ValidationReport
 from itbench.validation.samples import SampleFactory
-from itbench.validation.specs import load_validator
+from itbench.validation.targets import load_validator
 from itbench_stimuli import Picture, Source, bundled
 from itbench_stimuli.neural import NeuralDataset, NeuralRegion
 

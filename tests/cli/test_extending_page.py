@@ -5,7 +5,7 @@ import itbench
 import itbench_stimuli
 from itbench.core.names import PluginKind
 from itbench.discovery.registry import load_registry
-from itbench.validation.specs import load_validator
+from itbench.validation.targets import load_validator
 
 PAGE = "docs/extending.md"
 
