@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+Trials = list[dict[str, NDArray[np.float32]]]
 _RANGE_TOLERANCE = 1e-3
 _MAGNITUDE_TOLERANCE = 1e-5
 
@@ -31,19 +32,22 @@ def compute_tolerances(rates: NDArray[Any], *, same_batch: bool) -> NDArray[np.f
     return np.asarray(_RANGE_TOLERANCE * ranges + relative_error * magnitudes + layer_error)
 
 
-def are_trials_separated(reference: NDArray[Any], other: NDArray[Any], rows: list[int]) -> bool:
-    """Return whether (trial, image, unit) `other` differs from these `rows` of `reference`.
+def are_trials_separated(reference: Trials, other: Trials, rows: list[int]) -> bool:
+    """Return whether some layer of `other` differs from these `rows` of `reference`.
 
     Every distance between the sets must exceed every distance within one. For two sets of 8 trials
     from one distribution, the probability of that is at most 2 / C(16, 8), or 0.00016.
     """
     from scipy.spatial.distance import cdist, pdist
 
-    tolerances = compute_tolerances(reference.mean(axis=0), same_batch=False)
-    if (np.abs(other - reference[:, rows]) <= tolerances).all():
-        return False
-    first, second = (trials.reshape(len(trials), -1) for trials in (reference[:, rows], other))
-    return bool(cdist(first, second).min() > max(pdist(first).max(), pdist(second).max()))
+    for name in reference[0]:
+        expected, actual = (np.array([t[name] for t in trials]) for trials in (reference, other))
+        tolerances = compute_tolerances(expected.mean(axis=0), same_batch=False)
+        if not (np.abs(actual - expected[:, rows]) <= tolerances).all():
+            first, second = (rates.reshape(len(rates), -1) for rates in (expected[:, rows], actual))
+            if cdist(first, second).min() > max(pdist(first).max(), pdist(second).max()):
+                return True
+    return False
 
 
 def _compute_typical_scale(scales: NDArray[np.float64]) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from itbench.core.arrays import as_images
-from itbench.core.model import Experience, Learning, ModelSpec
+from itbench.core.model import Experience, Learning
 from itbench.discovery.validation_report import ValidationReport
 from itbench.errors import InputError, ModelError
 from itbench.models import adapter
@@ -119,7 +119,7 @@ def _check_model(config: ModelConfig, results: CheckResults) -> None:
     results.record_check("inputs", not mutating_methods, input_fault)
 
     results.layers = {name: rates.shape[1] for name, rates in expected.items()}
-    results.it_layers = _resolve_it_layers(spec, model, expected)
+    results.it_layers = adapter.resolve_it_layers(spec, model, expected)
     results.learns = adapter.is_learner(model)
     results.auditable = results.learns and callable(getattr(model, "synapses", None))
     results.distributions = list_distributions()
@@ -168,7 +168,7 @@ def _check_state(
         results.has_state = is_restored = True
     elif results.traits.stochastic:
         first, second = _record_trials(presenters)
-        is_restored = not _are_separated(first, second, _ALL_ROWS)
+        is_restored = not are_trials_separated(first, second, _ALL_ROWS)
     elif is_exact:  # short training may change responses little
         is_restored = all(
             np.abs(actual[name] - rates).max() <= _STATE_TOLERANCE * np.abs(rates).max()
@@ -204,7 +204,7 @@ def _check_trials(present_rows: Callable[[list[int]], LayerRates], results: Chec
     presenters = [partial(present_rows, rows) for rows in [_ALL_ROWS, *(x for _, x in batches)]]
     reference, *others = _record_trials(presenters)
     for (name, rows), trials in zip(batches, others, strict=True):
-        results.record_check(name, not _are_separated(reference, trials, rows), _FIXES[name])
+        results.record_check(name, not are_trials_separated(reference, trials, rows), _FIXES[name])
 
 
 def _record_trials(presenters: Sequence[Presenter]) -> list[list[LayerRates]]:
@@ -216,33 +216,13 @@ def _record_trials(presenters: Sequence[Presenter]) -> list[list[LayerRates]]:
     return trials
 
 
-def _are_separated(reference: list[LayerRates], other: list[LayerRates], rows: list[int]) -> bool:
-    return any(
-        are_trials_separated(
-            np.array([trial[name] for trial in reference]),
-            np.array([trial[name] for trial in other]),
-            rows,
-        )
-        for name in reference[0]
-    )
-
-
 def _train_on_test_images(model: Any, pixels: NDArray[np.uint8]) -> list[str]:
     """Train a learner. Return the names of the methods that modified their input."""
     if not adapter.is_learner(model):
         return []
     experience = Experience(as_images(pixels[:8]), [np.arange(4), np.arange(4, 8)])
-    with adapter.wrap_model_errors("train"):
-        model.train(experience)
+    adapter.present_experience(model, experience)
     return [] if np.array_equal(experience.images, as_images(pixels[:8])) else ["train"]
-
-
-def _resolve_it_layers(spec: ModelSpec, model: Any, layers: LayerRates) -> list[str]:
-    """Return the IT layers that `spec` declares, else those of `model`, else the last layer."""
-    declared = spec.it_layers or getattr(model, "it_layers", None) or ()
-    names = [declared] if isinstance(declared, str) else list(declared) or [next(reversed(layers))]
-    adapter.require_layers(names, layers)
-    return names
 
 
 def compare_responses(

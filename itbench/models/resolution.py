@@ -131,11 +131,11 @@ def resolve_models(
     labelled: Iterable[tuple[str | None, ModelArgument]]
     if isinstance(models, Mapping):
         labelled = models.items()
-    elif isinstance(models, str) or hasattr(models, "respond") or isinstance(models, ModelSpec):
-        labelled = [(None, models)]  # type: ignore[list-item]
     else:
         models = defaults.MODELS if models is None else models
-        labelled = [(None, m) for m in (models if isinstance(models, Iterable) else [models])]
+        is_single = isinstance(models, str) or hasattr(models, "respond")
+        listed: Any = models if isinstance(models, Iterable) and not is_single else [models]
+        labelled = [(None, model) for model in listed]
     resolved: dict[str, tuple[ModelConfig, ModelSpec]] = {}
     for label, model in [*labelled, *((None, name) for name in defaults.IMAGE_CONTROLS)]:
         for config, spec in resolve_model(model, registry, label):
