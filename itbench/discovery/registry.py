@@ -11,7 +11,7 @@ from importlib import import_module
 from importlib.metadata import entry_points
 from os import PathLike
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 import pluggy
 
@@ -35,23 +35,19 @@ BUILTIN = "itbench"
 """The plugin name of the built-in specs."""
 
 
-class _Hook(NamedTuple):
-    name: str
-    spec_type: type
-    builtin_packages: tuple[str, ...] = ()
-    """Every module below these is a plugin, imported when this kind is first needed."""
-
-
-_HOOKS = {
-    PluginKind.MODEL: _Hook("itbench_models", ModelSpec),
-    PluginKind.DATASET: _Hook("itbench_datasets", DatasetSpec, ("itbench.conditions",)),
-    PluginKind.CONDITION: _Hook(
-        "itbench_conditions", ConditionSpec, ("itbench.conditions", "itbench.metrics.signatures")
+_HOOKS: dict[PluginKind, tuple[str, type, list[str]]] = {
+    PluginKind.MODEL: ("itbench_models", ModelSpec, []),
+    PluginKind.DATASET: ("itbench_datasets", DatasetSpec, ["conditions"]),
+    PluginKind.CONDITION: (
+        "itbench_conditions",
+        ConditionSpec,
+        ["conditions", "metrics.signatures"],
     ),
-    PluginKind.METRIC: _Hook("itbench_metrics", MetricSpec, ("itbench.metrics",)),
-    PluginKind.PROPERTY: _Hook("itbench_properties", PropertySpec, ("itbench.properties",)),
-    PluginKind.FIGURE: _Hook("itbench_figures", FigureSpec, ("itbench.report.figures",)),
+    PluginKind.METRIC: ("itbench_metrics", MetricSpec, ["metrics"]),
+    PluginKind.PROPERTY: ("itbench_properties", PropertySpec, ["properties"]),
+    PluginKind.FIGURE: ("itbench_figures", FigureSpec, ["report.figures"]),
 }
+"""The hook, its spec type, and the packages of itbench whose every module is a built-in plugin."""
 
 
 @dataclass(frozen=True)
@@ -196,10 +192,8 @@ class Registry:
             self.errors.append(f"Plugin {plugin} failed to load: {describe_exception(error)}")
             return
         for kind, specs_of_kind in specs.items():
-            entries = self._plugin_entries.setdefault(kind, [])
-            entries += map(
-                partial(RegistryEntry, plugin=plugin, kind=kind, file=file), specs_of_kind
-            )
+            entries = [RegistryEntry(spec, plugin, kind, file) for spec in specs_of_kind]
+            self._plugin_entries.setdefault(kind, []).extend(entries)
 
 
 def load_registry(plugins: PluginPaths = ()) -> Registry:
@@ -216,16 +210,12 @@ def get_worker_registry(file: PluginFile | None = None) -> Registry:
 
 @cache
 def _load_builtin_entries(kind: PluginKind) -> list[RegistryEntry[Any]]:
-    modules = [
-        module for package in _HOOKS[kind].builtin_packages for module in _iter_modules(package)
-    ]
-    specs = [spec for module in modules for spec in _call_hook(_create_manager(module), kind) or ()]
+    *_, package_names = _HOOKS[kind]
+    specs: list[Any] = []
+    for package in (import_module(f"itbench.{name}") for name in package_names):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            specs += _call_hook(_create_manager(import_module(module.name)), kind) or ()
     return [RegistryEntry(spec, BUILTIN, kind) for spec in specs]
-
-
-def _iter_modules(package_name: str) -> Iterator[object]:
-    for module in pkgutil.walk_packages(import_module(package_name).__path__, f"{package_name}."):
-        yield import_module(module.name)
 
 
 def _create_manager(plugin: object) -> pluggy.PluginManager:

@@ -14,6 +14,8 @@ from itbench.errors import InputError
 _CONNECT_TIMEOUT = 10
 _REPLY_TIMEOUT = 60
 """Seconds after which a scheduler that does not reply is considered lost."""
+_DASK_LOGGERS = ("distributed", "distributed.client", "tornado", "tornado.application")
+"""They log tracebacks for a lost connection, which `ClusterMonitor` reports."""
 
 
 @dataclass
@@ -54,13 +56,15 @@ def open_cluster_executor(
         client = scheduler
         if isinstance(scheduler, str):
             client = _connect_client(scheduler)
-            stack.enter_context(_suppress_dask_logging())
-            stack.callback(_close_client, client)
+            for logger in map(logging.getLogger, _DASK_LOGGERS):
+                stack.callback(logger.setLevel, logger.level)
+                logger.setLevel(logging.CRITICAL + 1)
+            stack.callback(_call_ignoring_errors, client.close, timeout=_CONNECT_TIMEOUT)
         stack.enter_context(warnings.catch_warnings())
         # Dask advises scattering large arguments, but scattered data is lost with its worker.
         warnings.filterwarnings("ignore", "Sending large graph")
         executor = client.get_executor(pure=False)
-        stack.callback(_cancel_tasks, executor)
+        stack.callback(_call_ignoring_errors, executor.shutdown, wait=False)
         address = getattr(client.scheduler, "address", "its last address")
         yield executor, ClusterMonitor(client, address, log_message)
 
@@ -78,28 +82,6 @@ def _connect_client(address: str) -> Any:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
 
 
-def _cancel_tasks(executor: Executor) -> None:
-    with suppress(Exception):  # a lost scheduler has no tasks left to cancel
-        executor.shutdown(wait=False)
-
-
-def _close_client(client: Any) -> None:
+def _call_ignoring_errors(function: Callable[..., object], **arguments: Any) -> None:
     with suppress(Exception):  # the scheduler may be unreachable
-        client.close(timeout=_CONNECT_TIMEOUT)
-
-
-@contextmanager
-def _suppress_dask_logging() -> Iterator[None]:
-    """Hide the tracebacks that Dask logs for a lost connection, which we report ourselves."""
-    loggers = [
-        logging.getLogger(name)
-        for name in ("distributed", "distributed.client", "tornado", "tornado.application")
-    ]
-    levels = [logger.level for logger in loggers]
-    for logger in loggers:
-        logger.setLevel(logging.CRITICAL + 1)
-    try:
-        yield
-    finally:
-        for logger, level in zip(loggers, levels, strict=True):
-            logger.setLevel(level)
+        function(**arguments)

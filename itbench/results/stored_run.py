@@ -174,14 +174,7 @@ def load_stored_run(directory: str | PathLike[str]) -> StoredRun:
             raise ValueError("it does not have the rows that the run wrote")
     except InputError:
         raise
-    except (
-        OSError,
-        ValueError,
-        KeyError,
-        TypeError,
-        AttributeError,
-        msgspec.MsgspecError,
-    ) as error:
+    except Exception as error:  # json, pandas and msgspec each have their own types
         raise InputError(
             f"{path} is missing, damaged or edited ({error}). Restore it, or run again."
         ) from error
