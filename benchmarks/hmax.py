@@ -6,8 +6,8 @@ from threadpoolctl import threadpool_limits
 
 import itbench
 import itbench_hmax
-from itbench_hmax.textures import generate_textures
-from itbench_hmax.views import get_cached_c1
+from itbench_hmax.front_end import get_cached_c1
+from itbench_hmax.model import generate_textures
 
 # Measured on the reference machine: seconds per image for Jim Mutch's C++ kernels (CNS hmax
 # package, revision 10) with the same settings, and multiply-adds per image in S1, S2 and S3.

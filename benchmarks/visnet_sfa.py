@@ -17,8 +17,8 @@ import itbench
 from itbench.conditions.selection import build_plan
 from itbench.core.names import Control
 from itbench.metrics.decoding import score_associator, score_one_view
+from itbench_visnet.parameters import SFA_PRETRAINING_OBJECTS, SfaParameters
 from itbench_visnet.sfa import kernels, v1
-from itbench_visnet.sfa.parameters import PRETRAINING_OBJECTS, SfaParameters
 
 SEEDS = range(3)
 NEURAL_DATASET = "majaj-hong-640"
@@ -33,7 +33,7 @@ ABLATIONS = [
     {"bypass": 0},
     {"v1_inhibition": 0},
 ]
-OBJECT_COUNTS = [0, 192, 384, 768, 1536, PRETRAINING_OBJECTS, 2 * PRETRAINING_OBJECTS]
+OBJECT_COUNTS = [0, 192, 384, 768, 1536, SFA_PRETRAINING_OBJECTS, 2 * SFA_PRETRAINING_OBJECTS]
 
 
 def compute_maps(pixels):
@@ -145,7 +145,7 @@ def main():
     print(curve.groupby(["control", "objects"]).mean().round(3).to_string())
     plot_learning_curve(curve, arguments.figure)
     for parameters in ABLATIONS:
-        scores = collect_scores(Control.NONE, [PRETRAINING_OBJECTS], **parameters)
+        scores = collect_scores(Control.NONE, [SFA_PRETRAINING_OBJECTS], **parameters)
         print(parameters, scores.iloc[:, 2:].mean().round(3).to_dict())
 
 

@@ -1,8 +1,11 @@
 """S1 and C1: oriented filters on an image pyramid, and their maximum over position and scale."""
 
+import hashlib
 from functools import cache, lru_cache
+from threading import Lock
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from itbench_hmax.architecture import FrontEnd, Gabor
 from itbench_hmax.kernels import FloatArray, IndexArray
@@ -18,6 +21,8 @@ from itbench_hmax.maps import BOUNDARY_TOLERANCE, Grid, Level, pool_levels
 # pattern. A one-pixel difference of 1/255 gives about 1e-4.
 ROUNDING_TOLERANCE = 2e-6
 LEVELS_PER_OCTAVE = 4
+MAX_CACHED_BYTES = 2**27
+"""About 1,700 images for `hmax`. A run shows most images to one instance for each seed."""
 
 
 def compute_c1_levels(image: FloatArray, front_end: FrontEnd) -> list[Level]:
@@ -93,3 +98,32 @@ def build_filters(side: int, orientations: int, gabor: Gabor | None) -> FloatArr
     bank -= bank.mean(axis=(1, 2), keepdims=True)
     bank /= np.linalg.norm(bank, axis=(1, 2), keepdims=True)
     return np.asarray(bank, np.float32)
+
+
+class View:
+    """A (y, x) image, whose pixels are replaced by its C1 levels when those are first needed."""
+
+    def __init__(self, image: FloatArray, front_end: FrontEnd) -> None:
+        pixels = image.copy()
+        self.digest = hashlib.sha256(pixels.data).hexdigest() + repr(pixels.shape)
+        self._content: FloatArray | list[Level] = pixels
+        self._front_end = front_end
+
+    def get_c1(self) -> list[Level]:
+        if isinstance(self._content, np.ndarray):
+            self._content = get_cached_c1(self.digest, self._content, self._front_end)
+        return self._content
+
+
+def _count_bytes(levels: list[Level]) -> int:
+    return sum(level.values.nbytes for level in levels)
+
+
+@cached(
+    LRUCache(MAX_CACHED_BYTES, _count_bytes),
+    key=lambda digest, image, front_end: (digest, front_end),
+    lock=Lock(),
+)
+def get_cached_c1(digest: str, image: FloatArray, front_end: FrontEnd) -> list[Level]:
+    """C1 depends on no seed, so instances share it."""
+    return compute_c1_levels(image, front_end)

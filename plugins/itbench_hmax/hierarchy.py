@@ -7,11 +7,11 @@ from functools import cache
 import numpy as np
 
 from itbench_hmax.architecture import Architecture, ImprintedStage
+from itbench_hmax.front_end import View
 from itbench_hmax.kernels import FloatArray, IndexArray
 from itbench_hmax.maps import Level
 from itbench_hmax.matching import BestMatchLayer, compute_pooled_maps
 from itbench_hmax.patches import Patches, build_orientation_patches, imprint_patches
-from itbench_hmax.views import View
 
 # The number of C1 units reported, out of up to 75,748.
 C1_SAMPLE_SIZE = 4096

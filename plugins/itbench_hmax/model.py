@@ -9,12 +9,11 @@ import xarray as xr
 
 import itbench
 from itbench_hmax.architecture import Architecture, FrontEnd
+from itbench_hmax.front_end import View, get_cached_c1
 from itbench_hmax.hierarchy import Hierarchy, Layers, imprint_hierarchy
 from itbench_hmax.kernels import FloatArray
 from itbench_hmax.kernels.distances import compute_squared_distances
 from itbench_hmax.state import State, export_state, import_state
-from itbench_hmax.textures import generate_textures
-from itbench_hmax.views import View, get_cached_c1
 
 # Interpolation can produce pixels outside 0..1. Values within this tolerance are clipped.
 PIXEL_RANGE_TOLERANCE = 0.5
@@ -165,3 +164,15 @@ def _impute_rates(rates: FloatArray, means: FloatArray) -> FloatArray:
 def _stack_top_layers(layers: Layers) -> FloatArray:
     """Return the input of the view-tuned units: C2, and C3 if present."""
     return np.hstack([rates for name, rates in layers.items() if name != "C1"])
+
+
+def generate_textures(count: int = 16, side: int = 256) -> FloatArray:
+    """Return the sharp-edged noise, of varying scale and contrast, for an untrained model."""
+    rng = np.random.default_rng(0)
+    frequency = np.hypot(np.fft.fftfreq(side)[:, None], np.fft.rfftfreq(side))
+    slopes = np.linspace(1, 3, count)[:, None, None]
+    contrasts = rng.permutation(np.linspace(0.05, 0.5, count))[:, None, None]
+    spectra = np.fft.rfft2(rng.standard_normal((count, side, side)))
+    noise = np.fft.irfft2(spectra / np.maximum(frequency, 4 / side) ** slopes)
+    noise /= noise.std(axis=(1, 2), keepdims=True)
+    return np.asarray(0.5 + contrasts * np.tanh(8 * noise), np.float32)

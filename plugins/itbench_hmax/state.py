@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 import itbench
 from itbench_hmax.architecture import Architecture, ImprintedStage
+from itbench_hmax.front_end import View
 from itbench_hmax.hierarchy import Dictionaries, Hierarchy, Layers
 from itbench_hmax.patches import Patches
-from itbench_hmax.views import View
 
 State = Mapping[str, NDArray[Any]]
 

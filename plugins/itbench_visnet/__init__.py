@@ -1,12 +1,18 @@
 """The VisNet plugin: the model of Robinson & Rolls (2015), `visnet-adaptive` and `visnet-sfa`."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import itbench
-from itbench_visnet.parameters import ADAPTIVE, ADAPTIVE_PARAMETER_NAMES, Parameters
-from itbench_visnet.sfa.parameters import PRETRAINING_OBJECTS, SfaParameters
+from itbench_visnet.parameters import (
+    ADAPTIVE,
+    ADAPTIVE_PARAMETER_NAMES,
+    SFA_PRETRAINING_OBJECTS,
+    Parameters,
+    SfaParameters,
+)
 
 CITATION = """@article{robinson2015invariant,
   author = {Robinson, Leigh and Rolls, Edmund T.},
@@ -47,45 +53,33 @@ def create_visnet_sfa(seed: int, **parameters: Any) -> itbench.Model:
 @itbench.hookimpl
 def itbench_models() -> list[itbench.ModelSpec]:
     """Return the specs of `visnet`, `visnet-adaptive` and `visnet-sfa`."""
-    fingerprint = itbench.fingerprint_files(*_SOURCES)
-
-    def make_spec(name: str, description: str, parameters: dict[str, Any]) -> itbench.ModelSpec:
-        return itbench.ModelSpec(
-            name,
-            create_visnet,
-            description=description,
-            citation=CITATION,
-            parameters=parameters,
-            it_layers=("TE",),
-            learning=itbench.Learning("trace rule", local=True),
-            fingerprint=fingerprint,
-        )
-
-    base_parameters = {
-        key: value
-        for key, value in asdict(Parameters()).items()
-        if key not in ADAPTIVE_PARAMETER_NAMES
-    }
+    make_spec = partial(
+        itbench.ModelSpec,
+        create=create_visnet,
+        citation=CITATION,
+        it_layers=("TE",),
+        learning=itbench.Learning("trace rule", local=True),
+        fingerprint=itbench.fingerprint_files(*_SOURCES),
+    )
+    defaults = asdict(Parameters())
     return [
         make_spec(
             "visnet",
-            "Four competitive layers that learn invariance by a trace rule",
-            base_parameters,
+            description="Four competitive layers that learn invariance by a trace rule",
+            parameters={k: v for k, v in defaults.items() if k not in ADAPTIVE_PARAMETER_NAMES},
         ),
         make_spec(
             "visnet-adaptive",
-            "VisNet with complex cells, adaptive thresholds, fatigue and graded rates",
-            asdict(ADAPTIVE),
+            description="VisNet with complex cells, adaptive thresholds, fatigue and graded rates",
+            parameters=asdict(ADAPTIVE),
         ),
-        replace(
-            make_spec(
-                "visnet-sfa",
-                "Unshared layers that learn slow features, and generalise to novel objects",
-                asdict(SfaParameters()),
-            ),
+        make_spec(
+            "visnet-sfa",
             create=create_visnet_sfa,
+            description="Unshared layers that learn slow features, and generalise to novel objects",
             citation=f"{CITATION}\n\n{SFA_CITATION}",
+            parameters=asdict(SfaParameters()),
             learning=itbench.Learning("trace and anti-Hebbian rules", local=True),
-            pretraining_objects=PRETRAINING_OBJECTS,
+            pretraining_objects=SFA_PRETRAINING_OBJECTS,
         ),
     ]

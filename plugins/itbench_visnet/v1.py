@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from itbench_visnet.kernels import FloatArray
+from itbench_visnet.kernels import DoubleArray, FloatArray
 from itbench_visnet.kernels.filters import filter_even_gabors, filter_separably, interleave_images
 
 RETINA_SIDE = 256
@@ -67,14 +67,16 @@ def apply_even_gabors(image: FloatArray, wavelength: int, stride: int) -> FloatA
     return maps.reshape(4, side, side, *image.shape[2:])
 
 
-def apply_odd_gabors(image: FloatArray, wavelength: int, stride: int) -> FloatArray:
-    """Return the outputs of the sine filters in quadrature with `apply_even_gabors`."""
+def compute_energy(image: FloatArray, wavelength: int, stride: int) -> FloatArray:
+    """Return the amplitude of `apply_even_gabors` and the sine filters in quadrature with it."""
     gaussian, _, sin, diagonal_cos, diagonal_sin = _build_gabor_taps(wavelength)
     cos_sin = filter_separably(image, diagonal_cos, diagonal_sin, stride)
     sin_cos = filter_separably(image, diagonal_sin, diagonal_cos, stride)
     horizontal = filter_separably(image, gaussian, sin, stride)
     vertical = filter_separably(image, sin, gaussian, stride)
-    return np.stack([horizontal, sin_cos + cos_sin, vertical, sin_cos - cos_sin])
+    odd = np.stack([horizontal, sin_cos + cos_sin, vertical, sin_cos - cos_sin])
+    even = apply_even_gabors(image, wavelength, stride)
+    return np.asarray(np.sqrt(even * even + odd * odd))
 
 
 def compute_complex_cells(image: FloatArray, wavelength: int, pooling: float) -> FloatArray:
@@ -84,12 +86,8 @@ def compute_complex_cells(image: FloatArray, wavelength: int, pooling: float) ->
     rooted. A cell's rate is the positive part.
     """
     stride = _compute_stride(wavelength)
-    even, odd = (
-        apply_even_gabors(image, wavelength, stride),
-        apply_odd_gabors(image, wavelength, stride),
-    )
     pooling_matrix = _build_pooling_matrix(stride, pooling)
-    energy = np.sqrt(pooling_matrix @ np.sqrt(even * even + odd * odd) @ pooling_matrix.T)
+    energy = np.sqrt(pooling_matrix @ compute_energy(image, wavelength, stride) @ pooling_matrix.T)
     return np.asarray(energy - energy.mean(axis=0))
 
 
@@ -99,11 +97,14 @@ def _compute_stride(wavelength: int) -> int:
 
 @cache
 def _build_pooling_matrix(stride: int, sd: float) -> FloatArray:
-    distances = np.subtract.outer(
-        np.arange(0, RETINA_SIDE, RETINA_SIDE // COMPLEX_GRID_SIDE),
-        np.arange(0, RETINA_SIDE, stride),
-    )
-    weights = np.exp(-0.5 * (distances / sd) ** 2)
+    centres = np.arange(0, RETINA_SIDE, RETINA_SIDE // COMPLEX_GRID_SIDE)
+    distances = np.subtract.outer(centres, np.arange(0, RETINA_SIDE, stride))
+    return build_gaussian_weights((distances / sd) ** 2, axis=1)
+
+
+def build_gaussian_weights(squared_distances: DoubleArray, axis: int) -> FloatArray:
+    """Return weights that sum to 1 along `axis`, for distances in standard deviations."""
+    weights = np.exp(-0.5 * squared_distances)
     # These weights are below float32 precision, and subnormal numbers are slow.
     weights[weights < 1e-9] = 0
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
+    return np.asarray(weights / weights.sum(axis=axis, keepdims=True), np.float32)

@@ -10,14 +10,13 @@ from PIL import Image
 
 from itbench_hmax import architecture
 from itbench_hmax.architecture import Band, Gabor, ImprintedStage
-from itbench_hmax.front_end import build_filters, compute_c1_levels, compute_pyramid_level
+from itbench_hmax.front_end import View, build_filters, compute_c1_levels, compute_pyramid_level
 from itbench_hmax.hierarchy import imprint_hierarchy
 from itbench_hmax.kernels.filtering import filter_image, inhibit_channels
 from itbench_hmax.maps import Grid, Level, pool_levels
 from itbench_hmax.matching import BestMatchLayer, compute_pooled_maps
+from itbench_hmax.model import generate_textures
 from itbench_hmax.patches import imprint_patches
-from itbench_hmax.textures import generate_textures
-from itbench_hmax.views import View
 
 seeds = st.integers(0, 2**32 - 1)
 

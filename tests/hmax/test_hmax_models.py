@@ -15,7 +15,7 @@ from scipy.spatial.distance import cdist, pdist
 
 import itbench
 import itbench_hmax
-from itbench_hmax.views import get_cached_c1
+from itbench_hmax.front_end import get_cached_c1
 
 SPECS = {spec.name: spec for spec in itbench_hmax.itbench_models()}
 

@@ -5,10 +5,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from itbench_hmax import architecture
-from itbench_hmax.front_end import compute_c1_levels
+from itbench_hmax.front_end import View, compute_c1_levels, get_cached_c1
 from itbench_hmax.hierarchy import imprint_hierarchy
-from itbench_hmax.textures import generate_textures
-from itbench_hmax.views import View, get_cached_c1
+from itbench_hmax.model import generate_textures
 
 IMAGES = generate_textures(4, 140)
 

@@ -9,10 +9,10 @@ from scipy import linalg
 import itbench
 from itbench.models import audit
 from itbench_stimuli.procedural import ProceduralSequence
+from itbench_visnet.parameters import SfaParameters
 from itbench_visnet.sfa import kernels, v1
 from itbench_visnet.sfa.history import compute_changes, compute_traces
-from itbench_visnet.sfa.parameters import SfaParameters
-from itbench_visnet.sfa.teo import Teo
+from itbench_visnet.sfa.it import Teo
 from itbench_visnet.sfa.v4 import V4
 
 SEEDS = st.integers(0, 2**16)

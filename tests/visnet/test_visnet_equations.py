@@ -10,16 +10,14 @@ from scipy import ndimage, special
 
 import itbench
 from itbench_visnet import training, v1, v2
-from itbench_visnet.afferents import Afferents
-from itbench_visnet.competition import RATE_FLOOR, Competition
 from itbench_visnet.kernels.filters import filter_separably
 from itbench_visnet.kernels.rates import find_range, list_indices_between, select_by_rank
 from itbench_visnet.layer import Layer
-from itbench_visnet.neurons import RECOVERY_RATE
+from itbench_visnet.neurons import RATE_FLOOR, RECOVERY_RATE, Competition
 from itbench_visnet.parameters import ADAPTIVE, LAYERS, Parameters
 from itbench_visnet.projection import Projection
-from itbench_visnet.subset import PlasticSubset
-from itbench_visnet.training import Trainer
+from itbench_visnet.training import PlasticSubset, Trainer
+from itbench_visnet.v2 import Afferents
 from itbench_visnet.wiring import build_wiring, draw_state
 
 # A steep sigmoid amplifies float32 rounding between steps; a low slope tests the same code.

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 import itbench
 from itbench_visnet.kernels import FloatArray
 from itbench_visnet.network import validate_pixels
-from itbench_visnet.sfa.parameters import SfaParameters
-from itbench_visnet.sfa.te import Te
-from itbench_visnet.sfa.teo import Teo
+from itbench_visnet.parameters import SfaParameters
+from itbench_visnet.sfa.it import Te, Teo
 from itbench_visnet.sfa.v1 import compute_v1_activations
 from itbench_visnet.sfa.v2 import V2
 from itbench_visnet.sfa.v4 import V4

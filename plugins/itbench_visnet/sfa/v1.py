@@ -6,7 +6,7 @@ import numpy as np
 
 from itbench_visnet.kernels import FloatArray
 from itbench_visnet.kernels.filters import filter_separably
-from itbench_visnet.v1 import RETINA_SIDE, apply_even_gabors, apply_odd_gabors
+from itbench_visnet.v1 import RETINA_SIDE, build_gaussian_weights, compute_energy
 
 GRID_SIDE, GRID_SPACING, POOLING_SIGMA = 14, 12, 6.0
 """The cells along a side, and their spacing and Gaussian pooling width in pixels."""
@@ -64,8 +64,7 @@ def compute_pooled_maps(image: FloatArray) -> FloatArray:
     level = image[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN] - image.mean()
     energies, contrasts = [], []
     for octave in range(OCTAVES):
-        even, odd = (f(level, _WAVELENGTH, 2) for f in (apply_even_gabors, apply_odd_gabors))
-        energies.append(_pool_maps(np.sqrt(even * even + odd * odd)))
+        energies.append(_pool_maps(compute_energy(level, _WAVELENGTH, 2)))
         if octave:
             surround = filter_separably(level, _SURROUND_TAPS, _SURROUND_TAPS, 1)
             contrasts.append(_pool_maps(_rectify_both(level - surround)))
@@ -88,10 +87,5 @@ def _pool_maps(maps: FloatArray) -> FloatArray:
 @cache
 def _build_pooling_matrix(side: int) -> FloatArray:
     spacing = (RETINA_SIDE - 2 * _MARGIN) / side
-    distances = np.subtract.outer(
-        GRID_POSITIONS,
-        (np.arange(side) - (side - 1) / 2) * spacing,
-    )
-    weights = np.exp(-0.5 * (distances / max(POOLING_SIGMA, spacing / 2)) ** 2)
-    weights[weights < 1e-9] = 0  # subnormal numbers are slow
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
+    distances = np.subtract.outer(GRID_POSITIONS, (np.arange(side) - (side - 1) / 2) * spacing)
+    return build_gaussian_weights((distances / max(POOLING_SIGMA, spacing / 2)) ** 2, axis=1)

@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from itbench_visnet.kernels import FloatArray
+from itbench_visnet.parameters import SfaParameters
 from itbench_visnet.sfa import kernels
 from itbench_visnet.sfa.history import compute_traces
-from itbench_visnet.sfa.parameters import SfaParameters
 from itbench_visnet.sfa.v1 import CHANNEL_COUNT, GRID_POSITIONS, GRID_SIDE
+from itbench_visnet.v1 import build_gaussian_weights
 
 SYNAPSE_COUNT = 8
 THRESHOLD, SEMI_SATURATION = -0.4, 1.05
@@ -53,6 +54,5 @@ class V2:
 def build_pooling_weights(centres: NDArray[np.floating], sigma: float) -> FloatArray:
     """Return (position, centre) Gaussian weights that sum to 1, for (y, x) in pixels."""
     positions = GRID_POSITIONS[np.indices((GRID_SIDE, GRID_SIDE)).reshape(2, -1).T]
-    weights = np.exp(-0.5 * ((positions[:, None] - centres) ** 2).sum(axis=2) / sigma**2)
-    weights[weights < 1e-9] = 0  # subnormal numbers are slow
-    return np.asarray(weights / weights.sum(axis=0), np.float32)
+    squared_distances = ((positions[:, None] - centres) ** 2).sum(axis=2)
+    return build_gaussian_weights(squared_distances / sigma**2, axis=0)

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from itbench_visnet.kernels import FloatArray
+from itbench_visnet.parameters import SfaParameters
 from itbench_visnet.sfa import kernels
 from itbench_visnet.sfa.history import RunningMoments, compute_changes
-from itbench_visnet.sfa.parameters import SfaParameters
 from itbench_visnet.sfa.v2 import build_pooling_weights
 
 INPUT_NOISE_VARIANCE = 0.015
