@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from itbench.conditions.object_selection import list_strings
 from itbench.core.hashing import compute_digest
 from itbench.discovery.registry import PluginPaths, load_registry
 from itbench.errors import InputError
@@ -99,7 +100,7 @@ class Report:
         """
         from itbench.report.publishing import publish_report  # matplotlib is slow to import
 
-        arguments = _to_list(formats), out, overwrite, load_registry(plugins)
+        arguments = list_strings(formats), out, overwrite, load_registry(plugins)
         return publish_report(self.view, self.comparisons, *arguments)[0].parent
 
     def _repr_html_(self) -> str:
@@ -164,9 +165,9 @@ def merge_runs(
             raise InputError(f"The reference models do not match. {note}")
         opened += [scores.evaluate(conditions)] if conditions else []
     if not isinstance(rename, Mapping):
-        assignments = _to_list(rename)
+        assignments = list_strings(rename)
         rename = parse_new_names(Card(opened).stored_rows, assignments) if assignments else {}
-    card = Card(opened, _to_list(rows), dict(rename), note)
+    card = Card(opened, list_strings(rows), dict(rename), note)
     comparisons = differences.compare_rows(card, against)
     if strict:
         differences.require_comparable(comparisons)
@@ -196,7 +197,3 @@ def _drop_stale_files(run: StoredRun) -> StoredRun:
         if _identify_run(load_stored_run(run.directory)) == _identify_run(run):
             return run
     return replace(run, metadata=replace(run.metadata, responses=[]))
-
-
-def _to_list(values: str | Iterable[str]) -> list[str]:
-    return [values] if isinstance(values, str) else list(values)

@@ -70,16 +70,8 @@ def check(
         raise typer.Exit(1)
 
 
-class TemplateKind(StrEnum):
-    """Each `PluginKind`, and a second template for a model."""
-
-    MODEL = "model"
-    LEARNER = "learner"
-    DATASET = "dataset"
-    CONDITION = "condition"
-    METRIC = "metric"
-    PROPERTY = "property"
-    FIGURE = "figure"
+TemplateKind = StrEnum("TemplateKind", "model learner dataset condition metric property figure")
+"""Each `PluginKind`, and a second template for a model."""
 
 
 def create_plugin(
@@ -89,7 +81,7 @@ def create_plugin(
         typer.Option(
             case_sensitive=False, help="What it provides. A learner is a torch model that learns."
         ),
-    ] = TemplateKind.MODEL,
+    ] = TemplateKind.model,
 ) -> None:
     """Write an installable, working plugin and its test into the directory itbench-NAME."""
     from itbench.cli.scaffold import write_plugin

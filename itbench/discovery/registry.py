@@ -112,11 +112,22 @@ class Catalog(Generic[Spec]):
         return self.entries[name]
 
 
+def _create_catalog_property(kind: PluginKind) -> Any:
+    return property(lambda registry: registry.get_catalog(kind))
+
+
 class Registry:
     """Built-in specs, then those of installed plugins, then those of plugin files.
 
     The first spec of a kind to use a name keeps it.
     """
+
+    models: Catalog[ModelSpec] = _create_catalog_property(PluginKind.MODEL)
+    datasets: Catalog[DatasetSpec] = _create_catalog_property(PluginKind.DATASET)
+    conditions: Catalog[ConditionSpec] = _create_catalog_property(PluginKind.CONDITION)
+    metrics: Catalog[MetricSpec] = _create_catalog_property(PluginKind.METRIC)
+    properties: Catalog[PropertySpec] = _create_catalog_property(PluginKind.PROPERTY)
+    figures: Catalog[FigureSpec] = _create_catalog_property(PluginKind.FIGURE)
 
     def __init__(self, files: Iterable[PluginFile] = ()) -> None:
         self.files = tuple(dict.fromkeys(files))
@@ -135,30 +146,6 @@ class Registry:
                 self._add_plugin(Path(file.path).name, file.load, file)
         for kind in self._plugin_entries:  # completes `errors` with the duplicate names
             self.get_catalog(kind)
-
-    @property
-    def models(self) -> Catalog[ModelSpec]:
-        return self.get_catalog(PluginKind.MODEL)
-
-    @property
-    def datasets(self) -> Catalog[DatasetSpec]:
-        return self.get_catalog(PluginKind.DATASET)
-
-    @property
-    def conditions(self) -> Catalog[ConditionSpec]:
-        return self.get_catalog(PluginKind.CONDITION)
-
-    @property
-    def metrics(self) -> Catalog[MetricSpec]:
-        return self.get_catalog(PluginKind.METRIC)
-
-    @property
-    def properties(self) -> Catalog[PropertySpec]:
-        return self.get_catalog(PluginKind.PROPERTY)
-
-    @property
-    def figures(self) -> Catalog[FigureSpec]:
-        return self.get_catalog(PluginKind.FIGURE)
 
     def get_catalog(self, kind: PluginKind) -> Catalog[Any]:
         """Return every spec of `kind`, sorted by its `order` field if it has one."""

@@ -95,12 +95,8 @@ class _Experiment:
 
 
 def evaluate_claims(models: PaperPopulations) -> list[Claim]:
-    return [
-        *_evaluate_categories(models),
-        *_evaluate_views(models),
-        *_evaluate_faces(models),
-        *_evaluate_cups(models),
-    ]
+    experiments = _evaluate_categories, _evaluate_views, _evaluate_faces, _evaluate_cups
+    return [claim for evaluate_experiment in experiments for claim in evaluate_experiment(models)]
 
 
 def _evaluate_categories(models: PaperPopulations) -> list[Claim]:
