@@ -12,7 +12,7 @@ from itbench.measures.correlation import (
     correlate_without_clusters,
     remove_covariate,
 )
-from itbench.measures.intervals import RESAMPLES, Estimate, _draw_multipliers
+from itbench.measures.intervals import RESAMPLES, Estimate
 from itbench.measures.regression import FOLD_COUNT, Method, assign_folds, predict_folds
 from itbench.measures.repeats import average_repeats, join_groups
 
@@ -119,18 +119,21 @@ def bootstrap_median(values: FloatArray, effects: FloatArray | None = None) -> F
     """Return the median of the neurons' correlations `values`, and then its `RESAMPLES` resamples.
 
     A resample draws neurons with replacement, and adds one weighted sum over clusters of their
-    (cluster, neuron) jackknife `effects`. The weights are those of `Estimate.from_table`, whose
-    Student's t tails keep the coverage with few clusters.
+    (cluster, neuron) jackknife `effects`. That sum is their standard error times Student's t,
+    whose tails keep the coverage with few clusters.
 
     The resamples depend only on the shapes, so differences are paired. NaN is omitted. One neuron
     has no sampling distribution, so its resamples are NaN.
     """
-    count, rng = len(values), np.random.default_rng(0)
-    effects = np.zeros((1, count)) if effects is None else effects
-    multipliers, resamples = _draw_multipliers(len(effects), 1), np.full(RESAMPLES, np.nan)
-    for rows in _iter_blocks(RESAMPLES, count) if count > 1 else ():
-        perturbed = values + multipliers[rows] @ effects
-        neurons = rng.integers(count, size=perturbed.shape)
+    effects = np.zeros((2, len(values))) if effects is None else effects
+    cluster_count, neuron_count = effects.shape
+    neuron_rng, cluster_rng = np.random.default_rng(0), np.random.default_rng(1)
+    divisors = np.sqrt(cluster_count * cluster_rng.chisquare(cluster_count - 1, (RESAMPLES, 1)))
+    resamples = np.full(RESAMPLES, np.nan)
+    for rows in _iter_blocks(RESAMPLES, max(effects.shape)) if neuron_count > 1 else ():
+        weights = cluster_rng.standard_normal((len(divisors[rows]), cluster_count))
+        perturbed = values + weights @ effects / divisors[rows]
+        neurons = neuron_rng.integers(neuron_count, size=perturbed.shape)
         resamples[rows] = _compute_row_medians(np.take_along_axis(perturbed, neurons, axis=1))
     return np.append(_compute_row_medians(values[None]), resamples.clip(-1, 1))
 

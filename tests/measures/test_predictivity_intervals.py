@@ -53,11 +53,13 @@ def test_resamples_match_the_plain_equations(block_size, monkeypatch):
     rng = np.random.default_rng(0)
     (predicted, rates), objects, _ = simulate_predictions(rng, 6, 7, neuron_count=8)
     rates[rng.random(rates.shape) < 0.2] = np.nan
-    by_neuron = []
+    weight_rng, by_neuron = np.random.default_rng(1), []
+    scales = np.sqrt(5 / weight_rng.chisquare(5, RESAMPLES))
+    weights = weight_rng.standard_normal((RESAMPLES, 6))
     for x, y in zip(predicted.T, rates.T, strict=True):
         omitted = np.array([correlate_finite(x[objects != k], y[objects != k]) for k in range(6)])
-        pseudo_values = correlate_finite(x, y) + 5 * (omitted.mean() - omitted)
-        by_neuron.append(Estimate.from_table(pseudo_values[None]).draws)
+        errors = scales * (weights @ (omitted.mean() - omitted)) * np.sqrt(5 / 6)
+        by_neuron.append(correlate_finite(x, y) + np.append(0, errors))
     neurons = np.vstack([np.arange(8), np.random.default_rng(0).integers(8, size=(RESAMPLES, 8))])
     expected = np.median(np.take_along_axis(np.transpose(by_neuron), neurons, axis=1), axis=1)
     actual = estimate_predictivity(Predictions(predicted, rates), objects).estimate
