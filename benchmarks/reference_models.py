@@ -115,7 +115,9 @@ def merge_scores(parts: Sequence[ReferenceScores], order: Sequence[str]) -> Refe
 
 def _describe_design(manifest: Manifest) -> tuple[object, ...]:
     digests = {k: (c.hashes, c.recordings_digest) for k, c in manifest.conditions.items()}
-    return manifest.measurement_version, manifest.settings.extent, digests
+    neural = manifest.metrics.get("predictivity")
+    versions = manifest.measurement_version, neural and neural.version
+    return versions, manifest.settings.extent, digests
 
 
 def write_scores(scores: ReferenceScores, directory: Path) -> None:

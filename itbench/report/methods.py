@@ -165,6 +165,11 @@ def _iter_procedure_sentences(run: StoredRun) -> Iterator[str]:
             "recorded rates and cross-validated ridge predictions, with every fitted step inside "
             "the training fold."
         )
+    if "predictivity_partial" in set(run.neural.metric):
+        yield (
+            "Partial predictivity removes the held-out predictions of Gabor filters. The intervals "
+            "of both resample neurons, and objects or images."
+        )
     measured = set(run.criteria.dropna(subset="value")["property"])
     if thresholds := [
         f"for {name}, {_describe_thresholds(record)}"
