@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
+from scipy.spatial.distance import pdist
 
 from itbench_stimuli import GREY, bundled
 from itbench_stimuli.bundled_renders import INDEX, RENDER_DIRECTORY, SET_NAMES
@@ -60,16 +62,17 @@ def test_each_set_is_complete_and_unclipped(kind, objects, values, split):
     assert source.stand_in
     assert list(bundled(kind).objects) == objects
     assert all([p.value for p in pictures] == values for pictures in source.objects.values())
-    assert (load_images(kind, split)[..., [0, -1], :] == GREY).all()
+    if kind != "faces":  # a portrait spans the frame's height
+        assert (load_images(kind, split)[..., [0, -1], :] == GREY).all()
     assert (load_images(kind, split)[..., [0, -1]] == GREY).all()
 
 
-@pytest.mark.parametrize("kind", ["turntable", "faces"])
+@pytest.mark.parametrize("kind", ["turntable", "real-cups"])
 def test_objects_match_in_area_and_mean_level(kind, split):
     foreground = load_images(kind, split) != GREY
     areas = foreground.mean(axis=(1, 2, 3))
     means = load_images(kind, split).mean(axis=(2, 3), where=foreground)
-    assert areas.min() > (0.3 if split == "test" else 0.29)
+    assert areas.min() > 0.29
     assert np.ptp(areas) / areas.mean() < 0.08
     assert np.ptp(means) < 2
 
@@ -106,12 +109,33 @@ def test_paired_cups_differ_slightly_in_outline(split):
     assert difference.max() < 0.25
 
 
-def test_renderer_reproduces_bundled_image(split):
+def test_blank_cups_differ_in_outline_within_and_between_splits():
+    silhouettes = np.concatenate(
+        [load_images("real-cups", split)[:, 0] != GREY for split in ("test", "calibration")]
+    )
+    assert pdist(silhouettes.reshape(32, -1), "jaccard").min() > 0.1
+
+
+def test_portraits_have_the_frame_of_orl_photographs(split):
+    images = load_images("faces", split)
+    assert ((images != GREY).any(axis=2).sum(axis=2) == 210).all()
+
+
+def test_portraits_differ_more_between_than_within_people(split):
+    images = load_images("faces", split)[..., ::8, 24:232:8].astype(float)
+    within, between = images.std(axis=1).mean(), images.std(axis=0).mean()
+    assert 10 < within < 0.8 * between
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize(("kind", "name"), [("cups", "cups"), ("faces", "heads")])
+def test_renderer_reproduces_bundled_image(kind, name, split):
     pytest.importorskip("itbench_stimuli.render.renderer", exc_type=ImportError)
     from itbench_stimuli.render.sets import SETS
 
-    first = next(SETS["cups" if split == "test" else "calibration-cups"]())
-    assert np.abs(first.pixels.astype(int) - load_images("cups", split)[0, 0]).mean() < 0.05
+    first = next(SETS[name if split == "test" else f"calibration-{name}"]())
+    expected = np.asarray(Image.open(bundled(kind, split).objects[first.object][0].path))
+    assert np.abs(first.pixels.astype(int) - expected).mean() < 0.05
 
 
 def test_documentation_example_runs():

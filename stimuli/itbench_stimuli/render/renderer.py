@@ -1,4 +1,4 @@
-"""Render a scene on a mid-grey background.
+"""Render a scene on a uniform background.
 
 Mitsuba traces rays on fixed grids. There is no random sampling, so images have no noise.
 """
@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from itbench_stimuli.images import GREY, SIZE
-from itbench_stimuli.render.shapes import Array, Part, make_rotation_matrix
+from itbench_stimuli.render.shapes import Array, Part, Point, make_rotation_matrix
 from itbench_stimuli.source import Pixels
 
 mi.set_variant("llvm_ad_mono")
@@ -20,6 +20,8 @@ _CAMERA_DISTANCE = 7.0  # in radii of the scene
 _MAX_FRAME_FRACTION = 0.97
 _SHADOW_RAY_OFFSET = 0.004  # along the normal, to prevent self-shadowing
 _AMBIENT_RAY_COUNT = 96
+_METERING_RADIUS = 0.55  # in half-heights of a portrait
+_PORTRAIT_SHAPE = (112, 92)  # that of ORL's photographs
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,12 @@ class SceneRenderer:
     """A renderer for one scene, which is centred and scaled to unit radius."""
 
     def __init__(self, parts: Sequence[Part]) -> None:
-        self._parts = parts
+        self.parts = list(parts)
+        """A part may be replaced by one that differs only in its paint."""
         points = np.concatenate([part.points.reshape(-1, 3) for part in parts])
-        points -= (points.min(axis=0) + points.max(axis=0)) / 2
-        self._points = points / np.linalg.norm(points, axis=1).max()
+        self._centre = (points.min(axis=0) + points.max(axis=0)) / 2
+        self._radius = np.linalg.norm(points - self._centre, axis=1).max()
+        self._points = (points - self._centre) / self._radius
         sizes = [part.points[..., 0].size for part in parts]
         self._part_indices = np.repeat(np.arange(len(parts)), sizes)
         starts = np.cumsum([0, *sizes[:-1]])
@@ -84,19 +88,42 @@ class SceneRenderer:
 
     def measure_area(self, setups: Sequence[CameraSetup], zoom: float) -> float:
         """Return the mean fraction of the frame that the scene covers."""
-        return float(
-            np.mean([self._trace_camera_rays(setup, zoom, SIZE // 2)[0].mean() for setup in setups])
-        )
+        grid = _make_image_grid(SIZE // 2, SIZE // 2) / zoom
+        return float(np.mean([self._trace_camera_rays(setup, grid)[0].mean() for setup in setups]))
 
     def render_image(self, setup: CameraSetup, zoom: float, mean: float = 150) -> Pixels:
         """Render with four rays per pixel, exposed to a mean foreground level of `mean`."""
-        hit, faces, weights, view_directions = self._trace_camera_rays(setup, zoom, 2 * SIZE)
+        grid = _make_image_grid(2 * SIZE, 2 * SIZE) / zoom
+        hit, radiance = self._compute_radiance(setup, grid)
+        return _compose_image(hit, _apply_exposure(radiance, radiance[::7], mean), GREY, len(grid))
+
+    def render_portrait(
+        self, setup: CameraSetup, target: Point, half_height: float, mean: float, backdrop: float
+    ) -> Pixels:
+        """Render a `_PORTRAIT_SHAPE` image centred on `target`, on the grey level `backdrop`.
+
+        `target` and the frame's `half_height` are in the coordinates of the parts. The centre of
+        the frame is exposed to the level `mean`.
+        """
+        position = (np.asarray(target) - self._centre) / self._radius @ setup.axes
+        frame = _make_image_grid(*(2 * side for side in _PORTRAIT_SHAPE))
+        grid = (frame * half_height / self._radius + position[:2]) / (
+            _CAMERA_DISTANCE - position[2]
+        )
+        hit, radiance = self._compute_radiance(setup, grid)
+        is_metered = np.linalg.norm(frame, axis=-1).ravel()[hit] < _METERING_RADIUS
+        levels = _apply_exposure(radiance, radiance[is_metered], mean)
+        return _compose_image(hit, levels, backdrop, len(grid))
+
+    def _compute_radiance(self, setup: CameraSetup, grid: Array) -> tuple[Array, Array]:
+        """Return which rays of `grid` hit the scene, and the radiance along those that do."""
+        hit, faces, weights, view_directions = self._trace_camera_rays(setup, grid)
         surface = np.einsum("nc,ncv->nv", weights, self._vertices[faces])
         points, normals, rest_points, ambient_light = np.split(surface, [3, 6, 9], axis=1)
         normals = _normalise_vectors(normals)
         albedo = np.empty(len(points))
         part_indices = self._part_indices[faces[:, 0]]
-        for index, part in enumerate(self._parts):
+        for index, part in enumerate(self.parts):
             albedo[part_indices == index] = part.compute_albedo(rest_points[part_indices == index])
 
         direct_light = np.zeros(len(points))
@@ -117,17 +144,13 @@ class SceneRenderer:
             albedo * (direct_light + 0.45 * ambient_light[:, 0] + 0.02)
             + 0.12 * specular * direct_light
         )
-
-        image = np.full(hit.shape, float(GREY))
-        image[hit] = _apply_exposure(radiance, mean)
-        return np.asarray(np.rint(image.reshape(SIZE, 2, SIZE, 2).mean(axis=(1, 3))), np.uint8)
+        return hit, radiance
 
     def _trace_camera_rays(
-        self, setup: CameraSetup, zoom: float, side: int
+        self, setup: CameraSetup, grid: Array
     ) -> tuple[Array, Array, Array, Array]:
         """Return the hit mask, and each hit's triangle, barycentric weights and view direction."""
-        steps = ((np.arange(side) + 0.5) * 2 / side - 1) / zoom
-        right, up = np.meshgrid(steps, -steps)
+        right, up = np.moveaxis(grid, -1, 0)
         rays = _normalise_vectors(
             np.stack([right, up, -np.ones_like(up)], axis=-1).reshape(-1, 3) @ setup.axes.T
         )
@@ -159,13 +182,27 @@ class SceneRenderer:
         return np.asarray(4 * np.mean(light, axis=0))
 
 
-def _apply_exposure(radiance: Array, mean: float) -> Array:
-    """Map `radiance` to grey levels with the given `mean`, through a saturating tone curve."""
+def _make_image_grid(row_count: int, column_count: int) -> Array:
+    """Return the (right, up) coordinates of pixel centres, in an image of half-height 1."""
+    right, down = ((2 * np.arange(n) + 1 - n) / row_count for n in (column_count, row_count))
+    return np.stack(np.meshgrid(right, -down), axis=-1)
+
+
+def _compose_image(hit: Array, levels: Array, background: float, ray_row_count: int) -> Pixels:
+    """Return the mean of each 2 x 2 rays: `levels` where they `hit`, and else `background`."""
+    image = np.full(hit.shape, float(background))
+    image[hit] = levels
+    blocks = image.reshape(ray_row_count // 2, 2, -1, 2)
+    return np.asarray(np.rint(blocks.mean(axis=(1, 3))), np.uint8)
+
+
+def _apply_exposure(radiance: Array, metered: Array, mean: float) -> Array:
+    """Map `radiance` to grey levels by a saturating tone curve that gives `metered` this `mean`."""
 
     def apply_tone_curve(gain: float, light: Array) -> Array:
         return np.asarray(255 * np.tanh(gain * light) ** 0.7)
 
-    gain = brentq(lambda gain: apply_tone_curve(gain, radiance[::7]).mean() - mean, 1e-2, 1e3)
+    gain = brentq(lambda gain: apply_tone_curve(gain, metered).mean() - mean, 1e-2, 1e3)
     return apply_tone_curve(gain, radiance)
 
 

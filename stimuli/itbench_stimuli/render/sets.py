@@ -12,8 +12,10 @@ from itbench_stimuli.render import (
     calibration_objects,
     categories,
     cups,
+    face_paint,
     heads,
     household,
+    people,
     toys,
 )
 from itbench_stimuli.render.renderer import CameraSetup, SceneRenderer
@@ -146,14 +148,20 @@ def _render_lighting(scenes: SplitScenes) -> Iterator[RenderedImage]:
 
 def _render_heads(scenes: SplitScenes) -> Iterator[RenderedImage]:
     rng = np.random.default_rng(scenes.seed)
-    renderers = [SceneRenderer(heads.build_head(face)) for face in heads.sample_faces(16, rng)]
-    for number, (renderer, zoom) in enumerate(
-        _equalise_areas(renderers, [CameraSetup(elevation=0)]), scenes.first_number
-    ):
+    for number, face in enumerate(people.sample_faces(16, rng), scenes.first_number):
+        parts, glasses = heads.build_head(face), heads.build_glasses(face)
+        without_glasses = SceneRenderer(parts)
+        with_glasses = SceneRenderer(parts + glasses) if glasses else without_glasses
         for index in range(1, 11):
-            setup = CameraSetup(*rng.uniform([-22, -8, -6, -45, 10], [22, 8, 6, 45, 35]))
-            fitted = min(zoom * rng.uniform(0.94, 1), renderer.compute_max_zoom([setup]))
-            yield RenderedImage(renderer.render_image(setup, fitted), str(number), f"{index:02}")
+            renderer = with_glasses if index % 3 else without_glasses
+            expression = people.sample_expression(face, rng)
+            renderer.parts[0] = face_paint.paint_expression(face, expression, parts[0])
+            setup = CameraSetup(*rng.uniform([-22, -9, -6, -30, 8], [22, 9, 6, 30, 35]))
+            x, y, half_height, mean, backdrop = rng.uniform(
+                [-0.04, -0.05, 1.02, 135, 40], [0.04, 0.05, 1.16, 160, 95]
+            )
+            pixels = renderer.render_portrait(setup, (x, y, 0.3), half_height, mean, backdrop)
+            yield RenderedImage(pixels, str(number), f"{index:02}")
 
 
 def _render_categories(scenes: SplitScenes) -> Iterator[RenderedImage]:
