@@ -65,8 +65,6 @@ def print_correlations(card, rows):
     table = tabulate_scores(rows)
     print(f"Spearman's rho over {len(table)} rows of {table.model.nunique()} models\n")
     criteria = [name for name in table if name not in (*TARGETS, *card.properties, "model")]
-    familiar = {name for row in rows for name, c in row.criteria.items() if c.record.familiar}
-    criteria = [name for name in criteria if name not in familiar]
     for title, names in (("Share of criteria met", card.properties), ("Criterion", criteria)):
         print_table(
             [title, "Rows", *TARGETS],

@@ -10,6 +10,7 @@ from itbench.core.names import SubjectKind
 from itbench.core.subject import RowKey, Subject
 from itbench.properties.evaluation import evaluate_property
 from itbench.properties.sensitivity import MOVES
+from itbench.properties.thresholds import decide_by_headline
 
 HALF = Threshold(minimum=0.5)
 
@@ -22,7 +23,7 @@ def evaluate_values(values, threshold=HALF, decide=None, control_value=None):
             is_control = evidence.subject.name == "pixels"
             return Estimate.from_constant(control_value if is_control else values[index])
 
-        return CriterionSpec(str(index), "", get_estimate, threshold, needs_margin=True)
+        return CriterionSpec(str(index), "", get_estimate, threshold)
 
     spec = PropertySpec("test", "", list(map(create_criterion, range(len(values)))), decide)
     evidence = {
@@ -55,9 +56,9 @@ def test_each_bound_of_a_range_has_its_own_limits():
     assert above == [(-inf, ""), (inf, ""), (-inf, ""), (0.9, "meets")]
 
 
-@pytest.mark.parametrize(("control_value", "expected"), [(0.1, 0.4), (0.3, -inf)])
-def test_lower_threshold_does_not_remove_the_margin(control_value, expected):
-    assert evaluate_values([0.4], control_value=control_value).limits["0"][MOVES[0]][0] == expected
+def test_headline_cannot_be_lowered_past_a_control():
+    limits = evaluate_values([0.9], decide=decide_by_headline, control_value=0.3).limits["0"]
+    assert limits[MOVES[0]] == (pytest.approx(0.3, abs=1e-5), "unmeasured")
 
 
 def test_rule_that_reads_the_threshold_is_bisected():

@@ -62,14 +62,14 @@ def test_different_images_are_marked_and_never_subtracted(run, ten):
     note = comparisons["pixels [B]"].omission_note
     assert "views-9: the numbers of objects differ (3 against 4)" in note
     assert "the conditions differ (views-9 against combined)" in note
-    assert "novel-scramble" in note and "run B lacks the condition" in note
+    assert "novel-faces" in note and "run B lacks the condition" in note
 
 
 def test_different_protocols_are_marked_and_never_subtracted(run, older):
     assert Card([run, older]).warnings[0].title == "Different protocol versions"
     comparison = compare_by_name(run, older)["learner [B]"]
     assert (
-        not comparison.differences and "versions differ (0 against 2)" in comparison.omission_note
+        not comparison.differences and "versions differ (0 against 3)" in comparison.omission_note
     )
 
 
@@ -79,7 +79,7 @@ def test_different_property_versions_are_never_subtracted(run):
     revised = replace(run, metadata=replace(run.metadata, properties=properties))
     comparison = compare_by_name(run, revised)["learner [B]"]
     names = {difference.name for difference in comparison.differences}
-    assert "familiar_faces" in names and "familiar_view" not in names
+    assert "faces" in names and "combined" not in names
     assert "on invariance: the property versions differ" in comparison.omission_note
 
 
@@ -118,7 +118,7 @@ def test_refusal_names_the_difference_and_spares_other_conditions(run, tmp_path,
     assert report.refusals == [
         f"learner [B] against learner [A]. Not compared on combined: {expected}."
     ]
-    assert "familiar_view" in set(report.differences.score) - {"combined"}
+    assert "faces" in set(report.differences.score)
     assert "combined" not in set(report.differences.score)
     with pytest.raises(InputError, match=re.escape(expected)):
         itbench.merge_runs([run, other], rows="learner", strict=True)

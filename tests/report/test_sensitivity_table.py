@@ -13,7 +13,7 @@ def test_table_has_the_stored_value_that_the_threshold_would_cross(run):
     pd.testing.assert_frame_equal(table, itbench.merge_runs(run, rows="it-zhang*").sensitivity)
     moves = table.query("criteria == 'lifetime_sparseness'").set_index("direction")
     stored = run.criteria.set_index(["model", "criterion"]).value.sort_index()
-    expected = [0.9, stored["it-zhang-desimone", "lifetime_sparseness"].item(), "meets", "fails"]
+    expected = [0.9, stored["it-zhang-desimone", "lifetime_sparseness"].item(), "meets", "partly"]
     assert list(moves.loc["lowered", ["threshold", "limit", "verdict", "new_verdict"]]) == expected
     assert moves.limit["raised"] == np.inf
 
@@ -22,9 +22,9 @@ def test_summary_has_the_nearest_limit_of_the_models_and_of_all_rows(run, awkwar
     report = itbench.merge_runs(run, rename={awkward: "blocks"})
     table = report.sensitivity.assign(distance=lambda t: (t.limit - t.threshold).abs())
     entries = summarise_sensitivity(report.view)
-    entry = next(e for e in entries if e.description.startswith("accuracy on novel objects,"))
-    changes = [change for change in entry.changes if change.move.direction == "raised"]
-    table = table.query("criteria.str.startswith('objects_decoded') and direction == 'raised'")
+    entry = next(e for e in entries if e.description.startswith("single-cell information"))
+    changes = [change for change in entry.changes if change.move.direction == "lowered"]
+    table = table.query("criteria.str.startswith('single_cell_bits') and direction == 'lowered'")
     expected = table.distance.min(), table.distance[table.row.isin(["learner", "blocks"])].min()
     assert (changes[0].distance, changes[-1].distance) == pytest.approx(expected)
     assert describe_unknown_limits(report.view) == ""

@@ -33,12 +33,12 @@ def test_row_has_each_stored_verdict_and_value_in_order(run, capsys):
     assert line.replace("?", "").split()[1:] == expected
 
 
-def test_deciding_criterion_is_below_each_verdict(run, capsys):
+def test_headline_is_below_each_verdict(run, capsys):
     lines = capture_card(capsys, run).splitlines()
     below = lines[next(n for n, line in enumerate(lines) if line.startswith("pixels")) + 1]
     stored = run.card.query("model == 'pixels' and property == 'sparseness'")
-    assert stored.criterion.item() == "objects_decoded"
-    assert f"decoding>={round(stored.threshold.item(), 2):g}".replace("0.", ".") in below
+    assert stored.criterion.item() == "single_cell_bits"
+    assert "one cell>=.4" in below
 
 
 def test_groups_are_ordered_and_real_it_has_no_failure(run, capsys):

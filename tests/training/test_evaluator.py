@@ -33,7 +33,7 @@ def get_criteria(run, label):
 @pytest.mark.integration
 @pytest.mark.parametrize("split", ["calibration", "test"])
 def test_values_equal_those_of_a_run(split, learner_class, tmp_path, no_report):
-    options = {"conditions": ["combined", "novel-scramble"], "objects": (), "split": split}
+    options = {"conditions": ["combined", "novel-faces"], "objects": (), "split": split}
     learner = itbench.pretrain_model(learner_class(), pretraining=itbench.Pretraining(objects=2))
     models = {"learner": learner, "recurrent": Recurrent(), "gabor": "gabor"}
     run = itbench.run(models, seeds=1, jobs=1, out=tmp_path / "run", progress=False, **options)
