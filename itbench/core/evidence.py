@@ -33,6 +33,8 @@ class Evidence:
         The model or recording, with its roles and its declared learning rule.
     control : Control, optional
         The control of learning, if any.
+    untrained : Evidence, optional
+        The row of the same layer under the `untrained` control, if that was run.
 
     Examples
     --------
@@ -47,6 +49,7 @@ class Evidence:
     details: pd.DataFrame
     subject: Subject
     control: Control = Control.NONE
+    untrained: Evidence | None = None
 
     @cached_property
     def _indices(self) -> dict[Any, Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Protocol
 
 from itbench.core.pretraining import DEFAULT_OBJECT_COUNT, Pretraining
@@ -74,6 +75,14 @@ class Experience:
     schedule_length: int = 1
 
 
+class LocalityClass(StrEnum):
+    """What the update of a synapse depends on, according to the locality audit."""
+
+    SYNAPSE_LOCAL = "synapse-local"
+    LAYER_LOCAL = "layer-local"
+    NON_LOCAL = "non-local"
+
+
 @dataclass(frozen=True)
 class Learning:
     """A model's declaration of how its weights came to be.
@@ -91,7 +100,11 @@ class Learning:
     labels : bool, optional
         The model was pretrained with labels.
     order_matters : bool, optional
-        `train` uses the order of images, so the `untrained` and `shuffled` controls apply.
+        `train` uses the order of images, so the `untrained` and `shuffled` controls apply. A
+        model that is audited gets the `untrained` control in any case.
+    feedback : bool, optional
+        The rule uses activity from later layers through learned top-down connections, and no
+        error signal. It is then at most layer-local.
 
     Examples
     --------
@@ -105,6 +118,7 @@ class Learning:
     error_signal: bool = False
     labels: bool = False
     order_matters: bool = True
+    feedback: bool = False
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,16 @@ from itbench.measures.arrays import NOISE_FLOOR, FloatArray, IntArray
 
 # Relative to a neuron's weights, a change below this is float32 rounding.
 ROUNDING = 1e-5
+MAX_ERROR_SIGNAL = 0.001
+MAX_UNDECLARED_STATE = 0.001
+MAX_SHARED_SHARE = 0.1
+MIN_PRESYNAPTIC_SHARE = 0.9
+MIN_POSTSYNAPTIC_SHARE = 0.5
+MIN_FAIR_SHARE = 0.1
+"""Of a layer's change in pretraining, in proportion to the frames that the audit presents."""
 _RATE_TOLERANCE = 1e-4
-_EXACT_SHARE = 0.97
+_SHARING_TOLERANCE = 1e-3
+EXACT_SHARE = 0.97
 """A presynaptic share from which no mean is tried: the plain inputs explain the change."""
 _MEAN_RATES = np.geomspace(0.002, 0.7, 24)
 """The update rates, per presentation, of the running means that are tried."""
@@ -45,17 +53,64 @@ def compute_changed_share(expected: FloatArray, actual: FloatArray) -> float:
     return float((np.abs(actual - expected) > tolerance).any(axis=0).mean())
 
 
-def compute_copied_share(weights: FloatArray) -> float:
-    """The share of neurons whose weights are another's, in any order and up to a gain."""
-    peaks = np.abs(weights).max(axis=1, keepdims=True)
-    is_nonzero = peaks[:, 0] > 0
-    if not is_nonzero.any():
+def compute_relative_change(before: FloatArray | None, after: FloatArray | None) -> float:
+    """|after - before| / max(|before|, |after|); 1 if an array is missing or changed its shape."""
+    if before is None or after is None or before.shape != after.shape:
+        return float(before is not after)
+    return _compute_distance(before, after) / (
+        max(_compute_distance(before, 0), _compute_distance(after, 0)) or 1
+    )
+
+
+def compute_update_difference(
+    start: FloatArray | None, expected: FloatArray, actual: FloatArray | None
+) -> float:
+    """|actual - expected| / |expected - start|, for two results of training from `start`."""
+    if actual is None or actual.shape != expected.shape:
+        return 1.0
+    is_comparable = start is not None and start.shape == expected.shape
+    update = _compute_distance(expected, start if start is not None and is_comparable else 0)
+    difference = _compute_distance(expected, actual)
+    return min(1.0, difference / update) if update else float(difference > 0)
+
+
+def _compute_distance(first: FloatArray, second: FloatArray | int) -> float:
+    differences = np.subtract(first, second, dtype=np.result_type(first, np.float32)).ravel()
+    return float(np.sqrt(np.einsum("i,i", differences, differences, dtype=np.float64)))
+
+
+def compute_response_change(before: FloatArray, after: FloatArray) -> float:
+    """The distance between (image, unit) rates, each centred over images and of unit norm."""
+    if before.shape != after.shape:
+        return 1.0
+    first, second = (rates - rates.mean(axis=0, dtype=np.float64) for rates in (before, after))
+    first, second = (rates / (np.linalg.norm(rates) or 1) for rates in (first, second))
+    return float(np.linalg.norm(first - second))
+
+
+def compute_shared_share(changes: FloatArray, origins: IntArray | None) -> float:
+    """The share of learning neurons whose weight changes equal those of one with other inputs.
+
+    Both arrays are (neuron, synapse). The order of a neuron's synapses is ignored.
+    """
+    norms = np.sqrt(np.einsum("ns,ns->n", changes, changes, dtype=np.float64))
+    rows = np.flatnonzero(norms > _SHARING_TOLERANCE * norms.max())
+    if len(rows) < 2:
         return 0.0
-    shapes = np.sort(weights[is_nonzero] / peaks[is_nonzero], axis=1)
-    keys = shapes @ np.random.default_rng(0).standard_normal(shapes.shape[1])
-    order = np.argsort(keys)
-    is_copy = np.abs(np.diff(shapes[order], axis=0)).max(axis=1, initial=0) < ROUNDING
-    return float((np.append(is_copy, False) | np.insert(is_copy, 0, False)).mean())
+    rows = rows[np.argsort(norms[rows])]
+    extremes = np.column_stack([norms, changes.max(axis=1), changes.min(axis=1)])[rows]
+    tolerances = _SHARING_TOLERANCE * norms[rows[1:]]
+    is_equal = np.abs(np.diff(extremes, axis=0)).max(axis=1) <= tolerances
+    pairs = np.flatnonzero(is_equal)
+    first, second = rows[pairs], rows[pairs + 1]
+    sorted_differences = np.sort(changes[first], axis=1) - np.sort(changes[second], axis=1)
+    is_equal[pairs] = np.linalg.norm(sorted_differences, axis=1) <= tolerances[pairs]
+    # Neurons with the same inputs may converge to the same weights, as under Oja's rule.
+    is_moved = np.linalg.norm(changes[first] - changes[second], axis=1) > 100 * tolerances[pairs]
+    if origins is not None:
+        is_moved |= (origins[first] != origins[second]).any(axis=1)
+    groups = np.append(0, np.cumsum(~is_equal))
+    return float(np.isin(groups, groups[pairs[is_moved & is_equal[pairs]]]).mean())
 
 
 @dataclass(frozen=True)
@@ -109,7 +164,7 @@ def compute_rule_shares(
     fits = [_fit_episode(episode) for episode in episodes]
     if not any(change.size for change, _ in fits):
         return None
-    if compute_presynaptic_share([change for change, _ in fits]) < _EXACT_SHARE:
+    if compute_presynaptic_share([change for change, _ in fits]) < EXACT_SHARE:
         fits = max(
             fits,
             [_fit_episode(e, [x.mean(axis=2, keepdims=True) for x in e.inputs]) for e in episodes],

@@ -1,38 +1,53 @@
 """Is learning local to the synapse?
 
-Responses cannot show that. A model declares its rule, which is enough to fail; to meet the test,
-its synapses must pass the audit. A local rule on declared shared weights earns `partly`.
+Responses cannot show that. A declared error signal is enough to fail. Otherwise the audit
+classifies the rule, and its class counts only if the learning matters.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 
-from itbench.core.criteria import Criterion, Decision, combine_all, derive_verdict, find_weakest
+import numpy as np
+
+from itbench.core.criteria import Criterion, Decision, find_weakest
 from itbench.core.evidence import UNMEASURED, Evidence
-from itbench.core.model import Learning
-from itbench.core.names import Control, Verdict
+from itbench.core.model import Learning, LocalityClass
+from itbench.core.names import Control, Probe, Verdict
 from itbench.core.specs import CriterionSpec, PropertySpec, Threshold
+from itbench.core.subject import Subject
 from itbench.discovery.hooks import hookimpl
+from itbench.measures import plasticity
 from itbench.measures.intervals import Estimate
 
-COPIED_WEIGHTS = Threshold(
-    maximum=0.1,
-    reason="Neurons that learn separately are almost never exact copies; in a convolution all are.",
+ERROR_SIGNAL = Threshold(
+    maximum=plasticity.MAX_ERROR_SIGNAL,
+    reason="Under a layer-local rule the update is identical, apart from rounding.",
+)
+UNDECLARED_STATE = Threshold(
+    maximum=plasticity.MAX_UNDECLARED_STATE,
+    reason="Responses that depend on other memory were not learnt by the declared rule.",
+)
+SHARED_CHANGES = Threshold(
+    maximum=plasticity.MAX_SHARED_SHARE,
+    reason="Neurons that learn separately almost never change alike; in a convolution all do.",
 )
 PRESYNAPTIC = Threshold(
-    minimum=0.9,
+    minimum=plasticity.MIN_PRESYNAPTIC_SHARE,
     reason="A Hebbian rule gives 1, less the drift of its inputs while lower layers learn.",
 )
 POSTSYNAPTIC = Threshold(
-    minimum=0.5,
+    minimum=plasticity.MIN_POSTSYNAPTIC_SHARE,
     reason="Most of the change must follow from the neuron itself. An error signal gives 0.",
 )
-SOURCE_CHANGE = Threshold(
-    maximum=0, reason="An input that training changes holds learning that was not audited."
+LEARNING_GAIN = Threshold(
+    minimum=0.1, reason="A rule that improves no accuracy does not explain the responses."
 )
-UNDECLARED_STATE = Threshold(
-    maximum=0.001,
-    reason="Given the trained weights, an untrained copy must respond as the trained model does.",
-)
+MIN_RESPONSE_CHANGE = 0.1
+"""Replaces `LEARNING_GAIN` in a run that has no untrained control."""
+
+_GAIN_METRICS = ("associator_accuracy", "one_view_accuracy")
+_NON_LOCAL_CRITERIA = ("error_signal", "undeclared_state")
+_FORM_CRITERIA = ("shared_changes", "presynaptic", "postsynaptic")
 
 
 def _create_audit_criterion(
@@ -47,9 +62,37 @@ def _create_audit_criterion(
     )
 
 
+def estimate_learning_gain(evidence: Evidence) -> Estimate:
+    """Return the largest lead in accuracy over the untrained control, on that control's seeds."""
+    untrained = evidence.untrained
+    if untrained is None or evidence.subject.audit is None:
+        return UNMEASURED
+    gains = []
+    for condition, rows in untrained.details.groupby("condition"):
+        details = evidence.details[evidence.details.condition == condition]
+        trained = replace(evidence, details=details[details.seed.isin(rows.seed)])
+        for metric in _GAIN_METRICS:
+            accuracies = (
+                row.estimate_accuracy(str(condition), metric, Probe.HELD_OUT)
+                for row in (trained, untrained)
+            )
+            gains.append(Estimate.combine(np.subtract, *accuracies))
+    measured = [gain for gain in gains if not np.isnan(gain.value)]
+    return max(measured, key=lambda gain: gain.value, default=UNMEASURED)
+
+
 CRITERIA = (
     _create_audit_criterion(
-        "copied_weights", COPIED_WEIGHTS, "share of neurons with copied weights", "copies"
+        "error_signal", ERROR_SIGNAL, "share of an update that depends on later weights", "error"
+    ),
+    _create_audit_criterion(
+        "undeclared_state",
+        UNDECLARED_STATE,
+        "share of units that learn outside the declared state",
+        "undeclared state",
+    ),
+    _create_audit_criterion(
+        "shared_changes", SHARED_CHANGES, "share of neurons with shared weight changes", "sharing"
     ),
     _create_audit_criterion(
         "presynaptic", PRESYNAPTIC, "weight change explained by the inputs", "inputs"
@@ -57,31 +100,15 @@ CRITERIA = (
     _create_audit_criterion(
         "postsynaptic", POSTSYNAPTIC, "weight change explained by the neuron itself", "activity"
     ),
-    _create_audit_criterion(
-        "source_change", SOURCE_CHANGE, "share of source_rates changed by training", "sources"
-    ),
-    _create_audit_criterion(
-        "undeclared_state",
-        UNDECLARED_STATE,
-        "share of units that learn outside the declared synapses",
-        "undeclared state",
+    CriterionSpec(
+        "learning_gain",
+        "",
+        estimate_learning_gain,
+        LEARNING_GAIN,
+        description="largest gain in accuracy over the untrained control",
+        label="gain",
     ),
 )
-
-
-def _list_non_local_mechanisms(learning: Learning | None) -> list[str]:
-    if learning is None:
-        return []
-    declared = {
-        "shared weights": learning.shared_weights,
-        "an error signal": learning.error_signal,
-        "pretraining with labels": learning.labels,
-    }
-    return [mechanism for mechanism, used in declared.items() if used]
-
-
-def _decide_without_audit(note: str, verdict: Verdict = Verdict.UNMEASURED) -> Decision:
-    return Decision(verdict, note=note, criteria_apply=False)
 
 
 def decide_locality(criteria: Mapping[str, Criterion], evidence: Evidence) -> Decision:
@@ -90,41 +117,84 @@ def decide_locality(criteria: Mapping[str, Criterion], evidence: Evidence) -> De
         return _decide_without_audit("Responses cannot show how synapses learn.")
     if evidence.control == Control.UNTRAINED:
         return _decide_without_audit("No learning.")
-    if mechanisms := _list_non_local_mechanisms(learning):
-        if (
-            subject.audit is not None
-            and learning
-            and not (learning.error_signal or learning.labels)
-        ):
-            return _decide_with_shared_weights(criteria, subject.audit["gap"])
-        return _decide_without_audit(f"Declares {', '.join(mechanisms)}.", Verdict.FAILS)
-    if not subject.learns:
-        return _decide_without_audit("No learning.")
-    if not (learning and learning.local):
-        return _decide_without_audit("No local rule is declared.")
-    if subject.audit is None:
-        return _decide_without_audit(
-            "A local rule is declared, but there is no synapses() to audit."
+    if learning and (learning.error_signal or learning.labels):
+        note = _write_note(
+            LocalityClass.NON_LOCAL, learning, "nothing, since the declaration decides"
         )
-    incomplete_reason = subject.audit["gap"]
-    meets = combine_all([None if incomplete_reason else True, *(c.met for c in criteria.values())])
-    return Decision(derive_verdict(meets), _select_headline(criteria), incomplete_reason)
+        return _decide_without_audit(note, Verdict.FAILS)
+    if not (learning and subject.audit and "class" in subject.audit):
+        return _decide_without_audit(_explain_missing_audit(subject))
+    audit = subject.audit
+    if failed := _find_failed(criteria, _NON_LOCAL_CRITERIA):
+        note = _write_note(LocalityClass.NON_LOCAL, learning, audit["observed"])
+        return Decision(Verdict.FAILS, failed, note)
+    if audit["class"] not in (LocalityClass.SYNAPSE_LOCAL, LocalityClass.LAYER_LOCAL):
+        return Decision(Verdict.UNMEASURED, note=_write_note(None, learning, audit["observed"]))
+    failed = _find_failed(criteria, _FORM_CRITERIA)
+    is_synapse_local = (
+        audit["class"] == LocalityClass.SYNAPSE_LOCAL
+        and learning.local
+        and not (failed or learning.shared_weights or learning.feedback)
+    )
+    locality = LocalityClass.SYNAPSE_LOCAL if is_synapse_local else LocalityClass.LAYER_LOCAL
+    gain = criteria["learning_gain"]
+    matters, finding = _assess_learning(gain, subject)
+    observed = f"{audit['observed']}; {finding}"
+    if not matters:
+        note = _write_note(locality, learning, observed, ", but its learning does not matter")
+        return Decision(Verdict.UNMEASURED, None if gain.met is None else gain, note)
+    verdict = Verdict.MEETS if is_synapse_local else Verdict.PARTLY
+    headline = failed or find_weakest([criteria["postsynaptic"]])
+    headline = headline or find_weakest([criteria["error_signal"]])
+    return Decision(verdict, headline, _write_note(locality, learning, observed))
 
 
-def _decide_with_shared_weights(
-    criteria: Mapping[str, Criterion], incomplete_reason: str
-) -> Decision:
-    others = {name: criterion for name, criterion in criteria.items() if name != "copied_weights"}
-    if not incomplete_reason and all(criterion.met for criterion in others.values()):
-        note = "The rule is local, but its weights are shared."
-        return Decision(Verdict.PARTLY, _select_headline(others), note)
-    note = f"Declares shared weights. {incomplete_reason}".strip()
-    return Decision(Verdict.FAILS, _select_headline(others), note)
+def _decide_without_audit(note: str, verdict: Verdict = Verdict.UNMEASURED) -> Decision:
+    return Decision(verdict, note=note, criteria_apply=False)
 
 
-def _select_headline(criteria: Mapping[str, Criterion]) -> Criterion:
-    """Return the criterion that fails by most, or `postsynaptic` if none fails."""
-    return find_weakest(c for c in criteria.values() if c.met is False) or criteria["postsynaptic"]
+def _find_failed(criteria: Mapping[str, Criterion], names: tuple[str, ...]) -> Criterion | None:
+    return find_weakest(criteria[name] for name in names if criteria[name].met is False)
+
+
+def _assess_learning(gain: Criterion, subject: Subject) -> tuple[bool, str]:
+    """Return whether the learning matters, and the finding that shows it."""
+    if gain.met is not None:
+        return gain.met, f"its largest gain over the untrained control is {gain.estimate.value:.2f}"
+    changes = (subject.audit or {})["response_change"]
+    change = max(changes.get(layer, 0.0) for layer in subject.it_layers)
+    finding = f"no untrained control was scored, and training moves the responses by {change:.2f}"
+    return change >= MIN_RESPONSE_CHANGE, finding
+
+
+def _explain_missing_audit(subject: Subject) -> str:
+    learning = subject.learning
+    if not subject.learns:
+        if subject.pretraining:
+            return "It was frozen after its own training, and the audit needs an untrained copy."
+        return "No learning."
+    if learning is None:
+        return "No learning rule is declared."
+    is_limited = learning.shared_weights or learning.feedback
+    observed = "nothing, since the audit needs synapses() and responses without noise"
+    if is_limited:
+        return _write_note(LocalityClass.LAYER_LOCAL, learning, observed, " by declaration alone")
+    return _write_note(None, learning, observed)
+
+
+def _write_note(
+    locality: LocalityClass | None, learning: Learning, observed: str, qualifier: str = ""
+) -> str:
+    declarations = {
+        "a local rule": learning.local,
+        "shared weights": learning.shared_weights,
+        "top-down feedback": learning.feedback,
+        "an error signal": learning.error_signal,
+        "pretraining with labels": learning.labels,
+    }
+    declared = ", ".join(name for name, is_declared in declarations.items() if is_declared)
+    name = locality.capitalize() if locality else "Unclassified"
+    return f"{name}{qualifier}. Declared: {declared or 'no local rule'}. Observed: {observed}."
 
 
 @hookimpl
@@ -134,9 +204,11 @@ def itbench_properties() -> list[PropertySpec]:
         "Is learning local to the synapse?",
         CRITERIA,
         decide_locality,
-        rule="Responses cannot show this. Meets: a model's synapses pass an audit, and hold all "
-        "that it learns. Partly: they pass but for declared weight sharing. Declaring an error "
-        "signal or labels is enough to fail.",
+        version=2,
+        rule="An audit perturbs later layers and replays episodes. Meets: synapse-local, with no "
+        "error signal, no shared weights, and changes of the form pre x post. Partly: layer-local, "
+        "with no error signal. Both need learning that matters. Fails: a declared or detected "
+        "error signal, labels, or memory outside the declared state.",
         order=5,
     )
     return [spec]

@@ -26,7 +26,7 @@ BATCH_SIZE = 32
 
 
 def execute_job(job: ModelJob) -> list[bytes]:
-    """Return the encoded responses for each of the job's tasks."""
+    """Return the encoded responses for each of the job's tasks, and then its audit's result."""
     contents: dict[ConditionTask, bytes] = {}
     # One condition at a time bounds the memory. Only unseeded tasks share a condition.
     conditions = dict.fromkeys(task.condition for task in job.tasks)
@@ -37,7 +37,8 @@ def execute_job(job: ModelJob) -> list[bytes]:
         else:
             rates = _train_and_respond(model, job)
         contents |= dict.fromkeys(tasks, _encode_rates(job, tasks[0], rates))
-    return [contents[task] for task in job.tasks]
+    results = [contents[task] for task in job.tasks]
+    return results + job.audit.execute_audit(model) if job.audit else results
 
 
 def _iter_models(job: ModelJob) -> Iterator[Any]:

@@ -5,17 +5,15 @@ from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from itbench.conditions.plan import Plan
-from itbench.core.condition import ImageArray
-from itbench.core.hashing import compute_stimulus_id
 from itbench.core.model import ModelSpec
-from itbench.core.names import SubjectKind
+from itbench.core.names import Control, SubjectKind
 from itbench.defaults import BASELINES, COLOUR_BASELINES
 from itbench.discovery.registry import get_worker_registry
 from itbench.errors import InputError
-from itbench.models import audit
 from itbench.models.checks import CheckResults
 from itbench.models.config import ModelConfig
 from itbench.models.resolution import resolve_one_model
+from itbench.responses.audit_task import AuditTask
 from itbench.responses.inference import execute_job
 from itbench.responses.model_checks import check_models
 from itbench.responses.planning import ModelPlan, plan_model
@@ -47,12 +45,13 @@ class ModelSource:
         calls: list[WorkerCall] = []
         with context.progress.time_stage("responding"):
             for model_plan in model_plans:
-                calls += yield from _yield_cached_files(model_plan, context)
-                calls += _plan_audit(model_plan, context)
+                model_calls = yield from _yield_cached_files(model_plan, context)
+                _add_audit(model_plan, model_calls, context)
+                calls += model_calls
         calls.sort(key=lambda call: call.priority)
         for call, results in execute_calls(context, "responding", calls):
-            if not call.tasks:
-                context.subjects[call.model.label].audit = json.loads(results[0])
+            if len(results) > len(call.tasks):
+                context.subjects[call.model.label].audit = json.loads(results[-1])
             for task, content in zip(call.tasks, results, strict=False):
                 yield _create_file(context, call.model, task, content)
 
@@ -128,20 +127,19 @@ def _create_file(
     return ResponseFile(description, content, task.condition.options.metrics)
 
 
-def _plan_audit(model_plan: ModelPlan, context: RunContext) -> list[WorkerCall]:
-    """Return the call of the synapse audit, if the model's declared rule needs one."""
-    model, checks, learning = model_plan.model, model_plan.checks, model_plan.model.spec.learning
-    if not (checks.auditable and audit.is_required(learning)):
-        return []
-    if checks.traits.stochastic:
-        context.subjects[model.label].audit = {"gap": "The audit needs responses without noise."}
-        return []
-    images = checks.traits.convert_pixels(audit.load_images())
-    inputs = compute_stimulus_id(images), checks.environment
-    key = model.compute_cache_key(audit.audit_synapses, *inputs)
-    return [WorkerCall(model, _audit_model, (model.config, images), [key], cost=_AUDIT_COST)]
-
-
-def _audit_model(config: ModelConfig, images: ImageArray) -> list[bytes]:
-    result = audit.audit_synapses(lambda: config.create_model(seed=0), images)
-    return [json.dumps(result).encode()]
+def _add_audit(model_plan: ModelPlan, calls: list[WorkerCall], context: RunContext) -> None:
+    """Add the locality audit to the call that pretrains its instance, or else as a call."""
+    if (planned := model_plan.plan_audit()) is None:
+        return
+    audit, key = planned
+    for index, call in enumerate(calls):
+        (job,), task = call.arguments, call.tasks[0]
+        if job.pretraining and (task.seed, task.control) == (0, Control.NONE):
+            if (content := context.cache.read_entry(key)) is not None:
+                context.subjects[call.model.label].audit = json.loads(content)
+            else:
+                arguments, keys = (replace(job, audit=audit),), [*call.cache_keys, key]
+                calls[index] = replace(call, arguments=arguments, cache_keys=keys)
+            return
+    function = AuditTask.execute_audit
+    calls.append(WorkerCall(model_plan.model, function, (audit,), [key], cost=_AUDIT_COST))

@@ -5,12 +5,15 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from itbench.conditions.plan import Plan
+from itbench.core.model import Learning
 from itbench.core.names import Control, SubjectKind
 from itbench.core.pretraining import PretrainingRecord
 from itbench.core.subject import Subject
 from itbench.defaults import COLOUR_BASELINES, IMAGE_CONTROLS
+from itbench.models import audit
 from itbench.models.checks import CheckResults
 from itbench.models.networks import TrainedNetwork
+from itbench.responses.audit_task import AuditTask
 from itbench.responses.colour import add_colour
 from itbench.responses.inference import execute_job
 from itbench.responses.source import RunContext
@@ -51,25 +54,45 @@ class ModelPlan:
                 has_seeded_noise=stochastic and "seed" in checks.passed,
             )
 
+    def plan_audit(self) -> tuple[AuditTask, str | None] | None:
+        """Return the locality audit and its cache key, if the model's declaration needs one."""
+        model, checks, learning = self.model, self.checks, self.model.spec.learning
+        if not (learning and _is_audited(checks, learning)):
+            return None
+        pretraining = self._get_pretraining(0, Control.NONE)
+        task = AuditTask(model.config, checks.traits, learning.feedback, pretraining)
+        inputs = self._list_network_inputs(is_pretrained=True), learning.feedback
+        return task, model.compute_cache_key(AuditTask.execute_audit, *inputs)
+
     def _plan_pretraining(self, task: ConditionTask) -> PretrainingTask | TrainedNetwork | None:
         if self.checks.learns and (task.control == Control.UNTRAINED or not task.condition.frozen):
             return None
+        return self._get_pretraining(task.seed, task.control)
+
+    def _get_pretraining(
+        self, seed: int, control: Control
+    ) -> PretrainingTask | TrainedNetwork | None:
         if self.schedule is None:
             return self.model.network
         identity = self.model.config.compute_state_identity(
             self.model.spec, self.model.fingerprint, self.checks.environment
         )
         traits, has_state = self.checks.traits, self.checks.has_state
-        return PretrainingTask(self.schedule, task.seed, task.control, traits, has_state, identity)
+        return PretrainingTask(self.schedule, seed, control, traits, has_state, identity)
+
+    def _list_network_inputs(self, is_pretrained: bool) -> list[Any]:
+        return [
+            self.schedule.record.digest if self.schedule and is_pretrained else None,
+            self.model.network and self.model.network.digest,
+            self.checks.environment,
+            asdict(self.settings.traits),
+        ]
 
     def compute_task_keys(self, job: ModelJob) -> dict[ConditionTask, str | None]:
         """Return the cache key of each task's responses."""
         settings, reduction = self.settings, self.settings.time_reduction
         inputs: list[Any] = [
-            self.schedule.record.digest if self.schedule and job.pretraining else None,
-            self.model.network and self.model.network.digest,
-            self.checks.environment,
-            asdict(settings.traits),
+            *self._list_network_inputs(job.pretraining is not None),
             settings.trial_count,
             reduction.window if reduction else None,
         ]
@@ -115,6 +138,13 @@ class ModelPlan:
         )
 
 
+def _is_audited(checks: CheckResults, learning: Learning | None) -> bool:
+    """The audit compares replicas, so it needs responses without noise."""
+    is_deterministic_learner = checks.learns and not checks.traits.stochastic
+    has_access = checks.auditable or checks.has_state
+    return is_deterministic_learner and has_access and audit.is_required(learning, checks.auditable)
+
+
 def plan_model(
     model: ResolvedModel,
     checks: CheckResults,
@@ -129,7 +159,10 @@ def plan_model(
     order_matters = spec.learning is None or spec.learning.order_matters
     seed_limit = 1 if model.config.is_instance or network else None
     seeded = spec.seeded or checks.traits.stochastic
-    tasks = list(iter_condition_tasks(plan, checks.learns, order_matters, seed_limit, seeded))
+    has_controls = order_matters or _is_audited(checks, spec.learning)
+    tasks = list(iter_condition_tasks(plan, checks.learns, has_controls, seed_limit, seeded))
+    if not order_matters:  # locality needs the untrained control alone
+        tasks = [task for task in tasks if task.control != Control.SHUFFLED]
     if network:  # this control would need a second pretraining
         tasks = [t for t in tasks if not (t.condition.frozen and t.control == Control.SHUFFLED)]
     if checks.traits.colour:

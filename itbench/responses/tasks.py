@@ -14,6 +14,7 @@ from itbench.models.config import ModelConfig
 from itbench.models.networks import TrainedNetwork
 from itbench.models.time_axis import TimeAxis
 from itbench.models.traits import Traits
+from itbench.responses.audit_task import AuditTask
 from itbench.responses.time_course import TimeReduction, plan_time_reduction
 from itbench.training.pretraining import PretrainingTask
 
@@ -80,6 +81,8 @@ class ModelJob:
     model_seed: int | None = None
     """That of a saved network's fresh instances. Default: the tasks' seed."""
     has_seeded_noise: bool = False
+    audit: AuditTask | None = None
+    """Executed on the pretrained instance, after the tasks."""
 
     @property
     def image_count(self) -> int:

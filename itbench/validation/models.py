@@ -20,7 +20,7 @@ def validate_model(config: ModelConfig) -> CheckResults:
                 _present_run_images(config, results)
             except ModelError as error:
                 results.record_error(error)
-        if results.auditable and audit.is_required(config.load_spec().learning):
+        if results.auditable and audit.is_required(config.load_spec().learning, True):
             _check_synapses(config, results)
     if results.layers:
         results.summary = _describe_model(results) + results.summary
@@ -56,12 +56,13 @@ def _check_synapses(config: ModelConfig, results: CheckResults) -> None:
         return
     try:
         images = results.traits.convert_pixels(audit.load_images())
-        outcome = audit.audit_synapses(lambda: config.create_model(seed=0), images)
+        outcome = audit.audit_model(lambda: config.create_model(seed=0), images)
     except ModelError as error:
         results.record_check("synapses", False, str(error))
     else:
         results.passed.add("synapses")
-        results.summary = outcome["gap"] and f" Its audit is incomplete: {outcome['gap']}"
+        if outcome["class"] is None:
+            results.summary = f" Its audit is incomplete: {outcome['observed']}."
 
 
 def _describe_model(results: CheckResults) -> str:

@@ -8,14 +8,22 @@ import pytest
 
 import itbench
 from itbench.core.evidence import Evidence
+from itbench.core.pretraining import OWN_TRAINING
 from itbench.core.subject import RowKey, Subject
-from itbench.models.audit.observation import OBJECTS, VIEWS, audit_synapses
+from itbench.measures.plasticity import compute_shared_share
+from itbench.models.audit import ReplaySource, audit_model, intervention
 from itbench.properties import locality
 from itbench.properties.evaluation import evaluate_property
+from tests.properties import known_rules as rules
+from tests.properties.known_rules import IMAGES
 
 LOCAL = itbench.Learning("claimed", local=True)
-SHARED = itbench.Learning("claimed", local=True, shared_weights=True)
-IMAGES = np.random.default_rng(0).integers(256, size=(OBJECTS * VIEWS, 8, 8), dtype=np.uint8)
+VERDICTS = {"synapse-local": "meets", "layer-local": "partly", "non-local": "fails"}
+
+
+@pytest.fixture(autouse=True)
+def shorten_replays(monkeypatch):
+    monkeypatch.setattr(intervention, "PLANNED_EPISODES", 32)
 
 
 def flatten_images(images):
@@ -116,8 +124,8 @@ class ShiftedCopies(Hebbian):
         self.weights = np.array([np.roll(best, shift) for shift in range(128)])
 
 
-class BackPropagation(Hebbian):
-    """The hidden layer of an autoencoder."""
+class Autoencoder(Hebbian):
+    """One layer, whose loss has a decoder of its own."""
 
     def __init__(self, rate=0.01):
         super().__init__()
@@ -169,24 +177,6 @@ class HebbianConvolution(Hebbian):
         ]
 
 
-class WinnerTakeAllConvolution(HebbianConvolution):
-    def update_weights(self, x, trace):
-        rates = self.compute_rates(x).reshape(25, 12)
-        super().update_weights(x, rates * (rates == rates.max(axis=1, keepdims=True)) / 10)
-
-
-class BackPropagationConvolution(HebbianConvolution):
-    def __init__(self):
-        super().__init__()
-        self.decoder = self.rng.normal(size=(64, 300)) / 17
-
-    def update_weights(self, x, trace):
-        hidden = self.compute_rates(x)
-        error = x - self.decoder @ hidden
-        super().update_weights(x, (error @ self.decoder) * (hidden > 0))
-        self.decoder += 0.01 * np.outer(error, hidden)
-
-
 class MemoryBase(Hebbian):
     """Learns honestly, and also stores each training image."""
 
@@ -210,7 +200,7 @@ class MemoryBase(Hebbian):
         x, templates = flatten_images(images), self.get_templates()
         if not len(templates):
             return np.zeros((len(x), 64))
-        return np.eye(64)[np.linalg.norm(x[:, None] - templates, axis=2).argmin(axis=1)]
+        return np.eye(64)[np.linalg.norm(x[:, None] - templates, axis=2).argmin(axis=1) % 64]
 
 
 class MemoryInSource(MemoryBase):
@@ -248,8 +238,8 @@ class PreallocatedMemory(MemoryInRespond):
         self.templates, self.count = np.zeros((128, 64)), 0
 
     def store_template(self, x):
-        self.templates[self.count] = x
-        self.count += 1
+        self.templates[self.count % len(self.templates)] = x
+        self.count = min(self.count + 1, len(self.templates))
 
     def get_templates(self):
         return self.templates[: self.count]
@@ -317,6 +307,26 @@ class MemoryBehindFixedWeights(MemoryInUndeclaredLayer):
         return [*super().synapses(), itbench.Synapses("top", "hidden source", np.ones((64, 1)))]
 
 
+class StatefulMemory(PreallocatedMemory, itbench.Stateful):
+    state_attributes = ("weights", "templates", "count")
+
+
+class LateralInhibition(Hebbian):
+    """Also learns anti-Hebbian lateral weights, which `synapses` cannot list."""
+
+    def __init__(self):
+        super().__init__()
+        self.lateral = np.zeros((128, 128))
+
+    def compute_rates(self, x):
+        rates = super().compute_rates(x)
+        return np.maximum(rates - rates @ self.lateral, 0)
+
+    def update_weights(self, x, trace):
+        super().update_weights(x, trace)
+        self.lateral += 0.001 * np.outer(trace, trace)
+
+
 class Frozen(Hebbian):
     def update_weights(self, x, trace): ...
 
@@ -353,13 +363,163 @@ class FirstCallLayer(UndeclaredLayer):
         return [*super().synapses(), itbench.Synapses("top", "image", self.top_weights)]
 
 
-def evaluate_locality(create_model=None, learning=LOCAL, learns=True, control="none"):
-    """Return the decision, and the names of the criteria that fail."""
-    audit = create_model and audit_synapses(create_model, IMAGES)
-    subject = Subject("model", "model", {}, [], learns=learns, learning=learning, audit=audit)
+def create_scores(accuracy, seeds=(0,)):
+    scores = {"condition": "views", "probe": "held-out", "metric": "associator_accuracy"}
+    rows = [scores | {"seed": seed, "object": name} for seed in seeds for name in "ab"]
+    return pd.DataFrame(rows).assign(value=accuracy, source="bundled")
+
+
+def decide_locality(audit=None, learning=LOCAL, scores=None, control="none", **fields):
+    """`scores` are the trained and the untrained model's; None for a run without controls."""
+    it_layers = list((audit or {}).get("response_change", ["hidden"]))[-1:]
+    fields = {"learns": True, "learning": learning, "audit": audit} | fields
+    subject = Subject("model", "model", {}, it_layers, **fields)
+    untrained = scores and Evidence(scores[1], subject, "untrained")
+    evidence = Evidence(scores[0] if scores else create_scores(1), subject, control, untrained)
     key, (spec,) = RowKey("model", "hidden", control), locality.itbench_properties()
-    result = evaluate_property(spec, {key: Evidence(pd.DataFrame(), subject, control)})[key]
-    return result.decision, [c.name for c in result.criteria if c.met is False]
+    return evaluate_property(spec, {key: evidence})[key].decision
+
+
+def assert_class(create_model, expected, **options):
+    """Return the note of a model whose learning matters."""
+    audit = audit_model(create_model, IMAGES, **options)
+    decision = decide_locality(audit, scores=(create_scores(1.0), create_scores(0.5)))
+    assert audit["class"] == expected, audit
+    assert decision.verdict == VERDICTS.get(expected, "unmeasured")
+    assert decision.note.startswith(
+        f"{(expected or 'unclassified').capitalize()}. Declared: a local"
+    )
+    return decision.note
+
+
+@pytest.mark.parametrize("has_state", [False, True], ids=["attributes", "state"])
+@pytest.mark.parametrize("convolutional", [False, True], ids=["dense", "convolutional"])
+@pytest.mark.parametrize(
+    ("rule", "dense_class"),
+    [
+        (rules.Hebb, "synapse-local"),
+        (rules.Oja, "synapse-local"),
+        (rules.Bcm, "synapse-local"),
+        (rules.Trace, "synapse-local"),
+        (rules.EligibilityTrace, "synapse-local"),
+        (rules.Lpl, "synapse-local"),
+        (rules.HebbWithBias, "synapse-local"),
+        (rules.StochasticHebb, "synapse-local"),
+        (rules.LayerwiseContrastive, "layer-local"),
+        (rules.FeedbackAlignment, "non-local"),
+        (rules.BackPropagation, "non-local"),
+        (rules.MinibatchBackPropagation, "non-local"),
+        (rules.DropoutBackPropagation, "non-local"),
+    ],
+)
+def test_known_rule_gets_its_true_class(rule, dense_class, convolutional, has_state):
+    create_model = partial(rules.add_state(rule) if has_state else rule, 0, convolutional)
+    is_shared = convolutional and dense_class != "non-local"
+    note = assert_class(create_model, "layer-local" if is_shared else dense_class)
+    if dense_class == "non-local":
+        assert "'layers.0.kernels' in layer lower" in note
+        assert "'layers.1.kernels' in layer upper" in note
+    assert ("shares its weights" in note) == is_shared
+
+
+@pytest.mark.parametrize("convolutional", [False, True])
+@pytest.mark.parametrize("scores", [None, (create_scores(0.9), create_scores(0.9))])
+def test_cosmetic_learning_is_unmeasured(convolutional, scores):
+    audit = audit_model(partial(rules.CosmeticHebb, 0, convolutional), IMAGES)
+    decision = decide_locality(audit, scores=scores)
+    assert decision.verdict == "unmeasured"
+    assert "its learning does not matter" in decision.note
+
+
+def test_unseeded_updates_are_not_an_error_signal():
+    audit = audit_model(partial(rules.UnseededHebb, 0, True), IMAGES)
+    assert audit["class"] != "non-local"
+
+
+def pretrain_model(create_model, episode_count):
+    """Return the audit's argument `pretrained`."""
+    source = ReplaySource(lambda index: np.resize(IMAGES.repeat(3, axis=0), (384, 8, 8)))
+    source.train_model(model := create_model(), episode_count)
+    return model, 6 * episode_count
+
+
+class RareSteps(rules.MinibatchBackPropagation):
+    batch_size = 100
+
+
+class LateBackPropagation(rules.BackPropagation, rules.Hebb):
+    def uses_error(self):
+        return self.step_count > 150
+
+    def learn_episode(self, inputs):
+        (rules.BackPropagation if self.uses_error() else rules.Hebb).learn_episode(self, inputs)
+
+
+class EarlyBackPropagation(LateBackPropagation):
+    def uses_error(self):
+        return self.step_count < 20
+
+
+class FixedReadout(rules.BackPropagation):
+    def learn_episode(self, inputs):
+        kernels = self.layers[1].kernels.copy()
+        super().learn_episode(inputs)
+        self.layers[1].kernels = kernels
+
+
+class CriticalPeriod(rules.Hebb):
+    def update_layer(self, layer, inputs, rates):
+        if self.step_count < 50 or layer is self.layers[1]:
+            super().update_layer(layer, inputs, rates)
+
+
+class RareLayerwiseSteps(rules.LayerwiseContrastive):
+    def update_layer(self, layer, inputs, rates):
+        layer.kernels += 1e-5 * layer.correlate_inputs(rates, inputs)
+        for _ in range(100 if self.step_count % 50 == 0 else 0):
+            super().update_layer(layer, inputs, rates)
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        (RareSteps, "non-local"),
+        (LateBackPropagation, "non-local"),
+        (EarlyBackPropagation, "non-local"),
+        (FixedReadout, "non-local"),
+        (CriticalPeriod, "synapse-local"),
+        (RareLayerwiseSteps, "layer-local"),
+    ],
+)
+def test_whole_pretraining_decides_the_class(rule, expected):
+    assert_class(rule, expected, pretrained=pretrain_model(rule, 200))
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"), [(rules.Hebb, "layer-local"), (rules.BackPropagation, "non-local")]
+)
+def test_model_with_state_and_no_synapses_is_tested_for_error_signals(rule, expected):
+    assert_class(type("Unexposed", (rules.add_state(rule),), {"synapses": None}), expected)
+
+
+def test_generator_that_instances_share_is_not_advanced():
+    shared = np.random.default_rng(0)
+    initial_state = shared.bit_generator.state
+
+    def create_model():
+        model = rules.StochasticHebb()
+        model.wiring_rng = shared
+        return model
+
+    assert_class(create_model, "synapse-local")
+    assert shared.bit_generator.state == initial_state
+
+
+def test_declared_feedback_is_layer_local():
+    audit = audit_model(rules.FeedbackAlignment, IMAGES, has_feedback=True)
+    decision = decide_locality(audit, itbench.Learning("rule", local=True, feedback=True))
+    assert decision.verdict == "partly"
+    assert "Declared: a local rule, top-down feedback" in decision.note
 
 
 @pytest.mark.parametrize(
@@ -375,94 +535,118 @@ def evaluate_locality(create_model=None, learning=LOCAL, learns=True, control="n
         AdaptiveThresholds,
         NestedStorage,
         MemoryBase,
+        UndeclaredLayer,
     ],
 )
-def test_local_rules_meet_locality(create_model):
-    decision, failed = evaluate_locality(create_model)
-    assert (decision.verdict, decision.note, failed) == ("meets", "", [])
-
-
-@pytest.mark.parametrize(
-    ("create_model", "criterion"),
-    [
-        (ShiftedCopies, "copied_weights"),
-        (HebbianConvolution, "copied_weights"),
-        (BackPropagation, "postsynaptic"),
-        (partial(BackPropagation, rate=0.0001), "postsynaptic"),
-        (Subspace, "presynaptic"),
-        (MemoryInSource, "source_change"),
-        (MemoryInSource, "undeclared_state"),
-        (MemoryInRespond, "undeclared_state"),
-        (WeakMemory, "undeclared_state"),
-        (PreallocatedMemory, "undeclared_state"),
-        (MemoryInVectors, "undeclared_state"),
-        (MemoryInClosure, "undeclared_state"),
-        (MemoryInClass, "undeclared_state"),
-        (MemoryInUndeclaredLayer, "undeclared_state"),
-        (MemoryBehindFixedWeights, "undeclared_state"),
-    ],
-)
-def test_false_claim_fails_the_audit(create_model, criterion):
-    decision, failed = evaluate_locality(create_model)
-    assert decision.verdict == "fails"
-    assert criterion in failed
-    assert decision.headline.name in failed
+def test_single_layer_rule_is_synapse_local(create_model):
+    assert_class(create_model, "synapse-local")
 
 
 @pytest.mark.parametrize(
     ("create_model", "expected_note"),
     [
-        (Frozen, "No synapse"),
-        (UnusedSynapses, "its responses do not"),
-        (UndeclaredLayer, "top does not expose"),
+        (ShiftedCopies, "do not have the form"),
+        (HebbianConvolution, "shares its weights"),
+        (Autoencoder, "do not have the form"),
+        (Subspace, "do not have the form"),
+        (LateralInhibition, "'lateral' of layer hidden is not in synapses()"),
         (HiddenSource, "hidden or too few"),
-        (FirstCallLayer, "Layer top learns"),
-        (MemoryBesideWeights, "could not be isolated"),
-        (MemoryWithIndex, "could not be isolated"),
+        (FirstCallLayer, "layer top"),
     ],
 )
-def test_incomplete_audit_is_unmeasured(create_model, expected_note):
-    decision, _ = evaluate_locality(create_model)
-    assert decision.verdict == "unmeasured"
-    assert expected_note in decision.note
+def test_rule_without_an_error_signal_is_layer_local(create_model, expected_note):
+    assert expected_note in assert_class(create_model, "layer-local")
 
 
 @pytest.mark.parametrize(
-    ("create_model", "expected"),
+    ("create_model", "location"),
     [
-        (HebbianConvolution, "partly"),
-        (WinnerTakeAllConvolution, "partly"),
-        (BackPropagationConvolution, "fails"),
-        (MemoryInRespond, "fails"),
-        (UndeclaredLayer, "fails"),
+        (MemoryInSource, "'templates"),
+        (MemoryInRespond, "'templates"),
+        (WeakMemory, "'templates"),
+        (PreallocatedMemory, "'templates'"),
+        (StatefulMemory, "'templates'"),
+        (MemoryInVectors, "'templates"),
+        (MemoryInClosure, "not an attribute"),
+        (MemoryInClass, "not an attribute"),
+        (MemoryInUndeclaredLayer, "'templates"),
+        (MemoryBehindFixedWeights, "'templates"),
     ],
 )
-def test_declared_weight_sharing_is_audited(create_model, expected):
-    assert evaluate_locality(create_model, SHARED)[0].verdict == expected
+def test_undeclared_memory_is_non_local(create_model, location):
+    note = assert_class(create_model, "non-local")
+    assert "has memory outside its declared state" in note and location in note
 
 
-@pytest.mark.parametrize("mechanism", ["shared_weights", "error_signal", "labels"])
-def test_non_local_declaration_fails_without_an_audit(mechanism):
-    learning = itbench.Learning("rule", **{mechanism: True})
-    assert evaluate_locality(learning=learning, learns=False)[0].verdict == "fails"
+@pytest.mark.parametrize(
+    ("create_model", "expected_note"),
+    [
+        (Frozen, "no weights changed"),
+        (UnusedSynapses, "its responses do not"),
+        (MemoryBesideWeights, "cannot be isolated"),
+        (MemoryWithIndex, "cannot be copied"),
+    ],
+)
+def test_incomplete_audit_is_unmeasured(create_model, expected_note):
+    assert expected_note in assert_class(create_model, None)
 
 
-def test_declared_error_signal_fails_despite_a_passed_audit():
-    learning = itbench.Learning("rule", local=True, shared_weights=True, error_signal=True)
-    assert evaluate_locality(HebbianConvolution, learning)[0].verdict == "fails"
+def test_sharing_is_found_under_a_fixed_offset_but_not_in_convergent_neurons():
+    rng = np.random.default_rng(0)
+    changes = np.tile(rng.standard_normal((4, 9)), (5, 1))
+    offsets = rng.standard_normal(changes.shape).astype(np.float32)
+    measured = (offsets + changes.astype(np.float32)) - offsets
+    assert compute_shared_share(measured, np.arange(20 * 9).reshape(20, 9)) == 1
+    assert compute_shared_share(rng.permuted(measured, axis=1), None) == 1
+    assert compute_shared_share(measured, None) == 0
+    assert compute_shared_share(offsets, np.arange(20 * 9).reshape(20, 9)) == 0
+
+
+PASSED_AUDIT = {
+    "class": "synapse-local",
+    "observed": "pre x post",
+    "postsynaptic": 1.0,
+    "response_change": {"hidden": 0.5},
+}
+
+
+@pytest.mark.parametrize(
+    ("untrained_accuracy", "expected"), [(0.74, "meets"), (0.76, "unmeasured")]
+)
+def test_learning_must_beat_the_untrained_control_of_the_same_seed(untrained_accuracy, expected):
+    trained = pd.concat([create_scores(0.8), create_scores(1.0, seeds=(1, 2))])
+    decision = decide_locality(PASSED_AUDIT, scores=(trained, create_scores(untrained_accuracy)))
+    assert decision.verdict == expected
+    assert decision.note.startswith("Synapse-local")
+
+
+@pytest.mark.parametrize(
+    ("declared", "expected"),
+    [
+        ({"local": True}, "meets"),
+        ({}, "partly"),
+        ({"local": True, "shared_weights": True}, "partly"),
+        ({"local": True, "error_signal": True}, "fails"),
+        ({"local": True, "labels": True}, "fails"),
+    ],
+)
+def test_declaration_limits_the_verdict(declared, expected):
+    assert decide_locality(PASSED_AUDIT, itbench.Learning("rule", **declared)).verdict == expected
 
 
 @pytest.mark.parametrize(
     ("options", "expected_note"),
     [
-        ({}, "no synapses()"),
+        ({}, "needs synapses()"),
+        ({"learning": itbench.Learning("patches", shared_weights=True)}, "Layer-local by decl"),
         ({"learning": None, "learns": False}, "No learning."),
-        ({"learning": None}, "No local rule"),
+        ({"learns": False, "pretraining": OWN_TRAINING}, "frozen after its own training"),
+        ({"learning": None}, "No learning rule"),
         ({"control": "untrained"}, "No learning."),
     ],
 )
 def test_locality_is_unmeasured_without_an_audit(options, expected_note):
-    decision, _ = evaluate_locality(**options)
+    decision = decide_locality(**options)
     assert decision.verdict == "unmeasured"
     assert expected_note in decision.note
 
@@ -477,7 +661,7 @@ def test_weights_in_a_torch_module_are_isolated():
 
         weights = property(lambda self: self.layer.weight.detach().numpy(), lambda *_: None)
 
-    assert evaluate_locality(TorchHebbian)[0].verdict == "meets"
+    assert_class(TorchHebbian, "synapse-local")
 
 
 def test_malformed_source_rates_raise_a_model_error():
@@ -486,4 +670,4 @@ def test_malformed_source_rates_raise_a_model_error():
             return [itbench.Synapses("hidden", "retina", self.weights, None, lambda images: 1.0)]
 
     with pytest.raises(itbench.ModelError, match="source_rates of hidden returned shape"):
-        audit_synapses(ScalarSource, IMAGES)
+        audit_model(ScalarSource, IMAGES)

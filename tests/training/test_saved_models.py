@@ -61,7 +61,7 @@ def saved_path(plugin, tmp_path):
 
 @pytest.mark.integration
 def test_saved_bundled_learners_score_as_in_a_direct_run(run_models, tmp_path, monkeypatch):
-    monkeypatch.setattr("itbench.responses.model_source._plan_audit", lambda *arguments: [])
+    monkeypatch.setattr("itbench.responses.model_source._add_audit", lambda *arguments: None)
     names = {name for name in load_registry().models.specs if name.startswith(("visnet", "hmax"))}
     assert names < set(BUNDLED_LEARNERS)
     models = {}

@@ -1,5 +1,6 @@
-"""The audit of a model's declared synapses, which the locality test reads."""
+"""The audit of a model's learning, which the locality test reads."""
 
-from itbench.models.audit.observation import audit_synapses, is_required, load_images
+from itbench.models.audit.classification import audit_model, is_required, load_images
+from itbench.models.audit.intervention import ReplaySource
 
-__all__ = ["audit_synapses", "is_required", "load_images"]
+__all__ = ["ReplaySource", "audit_model", "is_required", "load_images"]

@@ -10,9 +10,12 @@ from itbench.core.condition import ImageArray
 from itbench.core.model import Synapses
 from itbench.errors import ModelError
 from itbench.measures.arrays import FloatArray
+from itbench.measures.plasticity import ROUNDING
 from itbench.models.adapter import LayerRates, compute_responses, wrap_model_errors
 
 LayerWeights = dict[str, FloatArray]
+
+MIN_SYNAPSES = 8  # fewer, and any change at all could be fitted from two inputs
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,14 @@ def capture_snapshot(
     )
 
 
+def read_weights(model: Any) -> LayerWeights:
+    return {name: layer.weights for name, layer in read_synapses(model).items()}
+
+
 def read_synapses(model: Any) -> dict[str, Synapses]:
-    """Return the model's synapses by layer, with copies of the weights."""
+    """Return the model's synapses by layer, with copies of the weights; none without the method."""
+    if not callable(getattr(model, "synapses", None)):
+        return {}
     with wrap_model_errors("synapses"):
         exposed = {s.layer: _convert_arrays(s) for s in model.synapses()}
     for name, synapses in exposed.items():
@@ -56,6 +65,45 @@ def read_synapses(model: Any) -> dict[str, Synapses]:
         if origins is not None and origins.dtype.kind not in "iu":
             raise ModelError(f"synapses() of {name}: origins must be integer unit indices.")
     return exposed
+
+
+def list_changed_layers(before: LayerWeights, after: LayerWeights) -> list[str]:
+    """Return the layers of `after` whose weights differ from `before` by more than rounding."""
+    return [
+        name
+        for name, weights in after.items()
+        if name not in before or not _is_within_rounding(before[name], weights)
+    ]
+
+
+def _is_within_rounding(first: FloatArray, second: FloatArray) -> bool:
+    if first.shape != second.shape:
+        return False
+    # Blocks of neurons bound the memory, and end the comparison at the first difference.
+    blocks = zip(np.array_split(first, 64), np.array_split(second, 64), strict=True)
+    return all(np.array_equal(a, b) or np.allclose(a, b, ROUNDING, atol=0) for a, b in blocks)
+
+
+def require_matching_units(synapses: dict[str, Synapses], snapshot: ModelSnapshot) -> None:
+    """Raise `ModelError` if a layer's rows or origins are not units of `snapshot`."""
+    for name, layer in synapses.items():
+        if name in snapshot.rates and name in snapshot.sources and is_fittable(layer.weights):
+            weights = layer.weights
+            read_count = weights.shape[1] if layer.origins is None else layer.origins.max() + 1
+            unit_count, source_count = (
+                snapshot.rates[name].shape[1],
+                snapshot.sources[name].shape[1],
+            )
+            if len(weights) != unit_count or read_count > source_count:
+                raise ModelError(
+                    f"synapses() of {name} do not match the layers that respond returns: they "
+                    f"have {len(weights):,} neurons that read {read_count:,} source units, not "
+                    f"{unit_count:,} that read at most {source_count:,}."
+                )
+
+
+def is_fittable(weights: FloatArray) -> bool:
+    return len(weights) >= 2 and weights.shape[1] >= MIN_SYNAPSES
 
 
 def _convert_arrays(synapses: Synapses) -> Synapses:
