@@ -1,7 +1,7 @@
 """The rules that turn measurements into verdicts, as one versioned value."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -45,6 +45,10 @@ class VerdictProtocol:
             for layer in subject.it_layers
             if (key := RowKey(model, layer, control.value)) in indices
             or (model, control) in responded
+        }
+        evidence = {
+            key: replace(row, untrained=evidence.get(key._replace(control=Control.UNTRAINED)))
+            for key, row in evidence.items()
         }
         evaluation = Evaluation({key: {} for key in evidence})
         for entry in self.properties:
