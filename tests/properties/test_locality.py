@@ -17,6 +17,8 @@ from itbench.properties.evaluation import evaluate_property
 from tests.properties import known_rules as rules
 from tests.properties.known_rules import IMAGES
 
+pytestmark = pytest.mark.integration
+
 LOCAL = itbench.Learning("claimed", local=True)
 VERDICTS = {"synapse-local": "meets", "layer-local": "partly", "non-local": "fails"}
 

@@ -147,12 +147,11 @@ def test_rates_stay_finite_after_degenerate_episodes(pretraining_v1, episode):
 
 
 def test_every_learned_layer_passes_the_locality_audit(monkeypatch):
-    monkeypatch.setattr(audit, "SAMPLED_SYNAPSES", 30_000)
-    images = audit.load_images()
-    result = audit.audit_synapses(lambda: itbench.create_model("visnet-sfa"), images)
+    monkeypatch.setattr(audit.intervention, "PLANNED_EPISODES", 8)
+    result = audit.audit_model(lambda: itbench.create_model("visnet-sfa"), audit.load_images())
+    assert result["class"] == "synapse-local"
     assert result["presynaptic"] > 0.99 and result["postsynaptic"] > 0.5
-    assert result["copied_weights"] == result["undeclared_state"] == result["source_change"] == 0
-    assert not result["gap"]
+    assert result["shared_changes"] == result["undeclared_state"] == result["error_signal"] == 0
 
 
 def test_parameter_out_of_range_is_named():

@@ -22,6 +22,7 @@ from itbench.models.audit.synapses import (
     capture_snapshot,
     list_changed_layers,
     read_synapses,
+    read_weights,
     require_matching_units,
 )
 from itbench_stimuli import bundled
@@ -164,16 +165,15 @@ class _Audit:
         self._compare_rates(self._initial, rates, "state that all instances share")
 
     def _check_replica(self, replica: ModelSnapshot, rates: dict[str, Any]) -> bool:
-        """Return whether `replica` has the trained model's weights, and its `rates`."""
-        trained = {name: s.weights for name, s in read_synapses(self._trained).items()}
-        if layers := list_changed_layers(replica.weights, trained):
-            reason = f"the weights of layer {layers[0]} are not among the model's attributes"
+        """Return whether `replica` has the trained model's `rates`, and record why if not."""
+        if all(np.array_equal(replica.rates.get(n, ()), r) for n, r in rates.items()):
+            return True
+        if layers := list_changed_layers(replica.weights, read_weights(self._trained)):
+            reason = f"the weights of layer {layers[0]} are not in the model's state"
             self._findings.incomplete.append(reason)
             return False
-        copied = self._factory.read_state(self._trained).keys() - self._factory.initial_state.keys()
-        location = (
-            f"attributes such as '{min(copied)}'" if copied else "state that is not an attribute"
-        )
+        names = self._factory.read_state(self._trained).keys() - self._factory.initial_state.keys()
+        location = f"arrays such as '{min(names)}'" if names else "state that is not an attribute"
         return self._compare_rates(replica, rates, location)
 
     def _compare_rates(self, expected: ModelSnapshot, rates: dict[str, Any], location: str) -> bool:

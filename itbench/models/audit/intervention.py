@@ -29,7 +29,7 @@ from itbench_stimuli.procedural import FRAMES_PER_EPISODE
 
 EPISODES_PER_CALL = 64
 MIN_EPISODES, PLANNED_EPISODES, MAX_EPISODES = 8, 256, 1024
-_SYNAPSE_EPISODES = 200_000_000
+_SYNAPSE_EPISODES = 40_000_000
 """The budget of the planned replay: synapses times episodes."""
 _SHIFT_DRAW_COUNT = 1009
 _NOISE_MARGIN = 3

@@ -22,7 +22,7 @@ from itbench.models.audit.synapses import (
 
 OBJECTS, VIEWS, EPOCHS = 8, 2, 3
 SAMPLED_SYNAPSES = 500_000
-MIN_NEURONS = 64
+MIN_NEURONS, MAX_NEURONS = 64, 4096
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class _LayerObserver:
     def __init__(self, synapses: Synapses) -> None:
         self._name, weights = synapses.layer, synapses.weights
         origins = np.arange(weights.shape[1]) if synapses.origins is None else synapses.origins
-        neuron_count = max(MIN_NEURONS, SAMPLED_SYNAPSES // weights.shape[1])
+        neuron_count = np.clip(SAMPLED_SYNAPSES // weights.shape[1], MIN_NEURONS, MAX_NEURONS)
         self._sample = create_rng("audit").permutation(len(weights))[:neuron_count]
         self._origins = np.broadcast_to(origins, weights.shape)[self._sample]
         self._episodes: list[plasticity.Episode] = []
