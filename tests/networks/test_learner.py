@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import itbench
 import itbench_torch
-from itbench.models.audit import audit_synapses
+from itbench.models.audit import audit_model
 
 torch = pytest.importorskip("torch")
 nn = torch.nn
@@ -154,11 +154,11 @@ class Hebbian(itbench_torch.Learner):
 
 @pytest.mark.integration
 @pytest.mark.parametrize("padding", [0, 1])
-def test_hebbian_convolutions_pass_the_audit(padding):
+def test_hebbian_convolutions_are_layer_local(padding):
     images = np.random.default_rng(0).integers(0, 256, (16, 16, 16), np.uint8)
-    audit = audit_synapses(lambda: Hebbian(padding=padding), images)
-    assert audit["presynaptic"] > 0.99
-    assert (audit["source_change"], audit["undeclared_state"], audit["gap"]) == (0, 0, "")
+    audit = audit_model(lambda: Hebbian(padding=padding), images)
+    assert (audit["class"], audit["shared_changes"]) == ("layer-local", 1)
+    assert audit["error_signal"] == audit["undeclared_state"] == 0
 
 
 def test_layer_with_two_projections_or_pooled_units_has_no_synapses():

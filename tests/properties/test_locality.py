@@ -517,6 +517,15 @@ def test_generator_that_instances_share_is_not_advanced():
     assert shared.bit_generator.state == initial_state
 
 
+def test_rule_that_rejects_small_batches_is_layer_local():
+    class LargeBatches(rules.LayerwiseContrastive):
+        def train(self, experience):
+            assert len(experience.episodes) > 1
+            super().train(experience)
+
+    assert "two-image episodes failed" in assert_class(LargeBatches, "layer-local")
+
+
 def test_declared_feedback_is_layer_local():
     audit = audit_model(rules.FeedbackAlignment, IMAGES, has_feedback=True)
     decision = decide_locality(audit, itbench.Learning("rule", local=True, feedback=True))

@@ -137,7 +137,8 @@ def _perturb_array(trained: NDArray[Any], initial: NDArray[Any] | None) -> NDArr
 def _is_vector(array: NDArray[Any], snapshot: ModelSnapshot) -> bool:
     counts = [rates.shape[1] for rates in (*snapshot.rates.values(), *snapshot.sources.values())]
     counts += [weights.shape[1] for weights in snapshot.weights.values()]
-    return array.squeeze().ndim == 1 and array.size <= max(counts)
+    is_readout = any(w.shape == (1, array.size) for w in snapshot.weights.values())
+    return array.squeeze().ndim == 1 and array.size <= max(counts) and not is_readout
 
 
 def _probe_array(

@@ -63,8 +63,13 @@ def audit_model(
         rows = np.arange(intervention.EPISODES_PER_CALL * FRAMES_PER_EPISODE)
         indices = (rows // FRAMES_PER_EPISODE * VIEWS + rows % VIEWS) % len(images)
         source = ReplaySource(lambda call_index: images[indices])
-    factory, findings = ReplicaFactory(create_model, images), _Findings()
-    _Audit(factory, images, source, findings, pretrained).run_stages(has_feedback)
+    findings = _Findings()
+    try:
+        factory = ReplicaFactory(create_model, images)
+    except ModelError as error:  # the contract allows a learner to require training first
+        findings.incomplete.append(f"the untrained model cannot be read: {error}")
+    else:
+        _Audit(factory, images, source, findings, pretrained).run_stages(has_feedback)
     return findings.create_result()
 
 
@@ -236,10 +241,11 @@ class _Audit:
     def _test_form(self, synapses: dict[str, Synapses], auxiliary_names: list[str]) -> None:
         values, reasons, initial = self._findings.values, self._findings.layer_local, self._initial
         final = {name: layer.weights for name, layer in synapses.items()}
-        layers = [n for n in list_changed_layers(initial.weights, final) if n in initial.weights]
+        layers = list_changed_layers(initial.weights, final)
         for name in layers:
-            if initial.weights[name].shape != final[name].shape:
-                raise ModelError(f"train changed the shape of the synapses of {name}.")
+            if name not in initial.weights or initial.weights[name].shape != final[name].shape:
+                reasons.append(f"no error signal, but layer {name} adds or removes synapses")
+                continue
             changes = np.subtract(final[name], initial.weights[name], dtype=np.float32)
             share = plasticity.compute_shared_share(changes, synapses[name].origins)
             values["shared_changes"] = max(values.get("shared_changes", 0.0), share)
@@ -247,7 +253,11 @@ class _Audit:
                 reasons.insert(0, f"no error signal, but layer {name} shares its weights")
         if reasons:
             return
-        fits = fit_rules(self._factory, self._images, layers, auxiliary_names)
+        try:
+            fits = fit_rules(self._factory, self._images, layers, auxiliary_names)
+        except ModelError as error:  # a layer-wise loss may need a larger batch
+            reasons.append(f"no error signal, but two-image episodes failed: {error}")
+            return
         for key in ("presynaptic", "postsynaptic"):
             values[key] = min((getattr(fit, key) for fit in fits.values()), default=None)
         for name in layers:
