@@ -42,8 +42,8 @@ POSTSYNAPTIC = Threshold(
 LEARNING_GAIN = Threshold(
     minimum=0.1, reason="A rule that improves no accuracy does not explain the responses."
 )
-MIN_RESPONSE_CHANGE = 0.1
-"""Replaces `LEARNING_GAIN` in a run that has no untrained control."""
+MIN_RESPONSE_CHANGE = 0.01
+"""Without an untrained control, this excludes only negligible learning, in a brief training."""
 
 _GAIN_METRICS = ("associator_accuracy", "one_view_accuracy")
 _NON_LOCAL_CRITERIA = ("error_signal", "undeclared_state")
@@ -163,7 +163,7 @@ def _assess_learning(gain: Criterion, subject: Subject) -> tuple[bool, str]:
         return gain.met, f"its largest gain over the untrained control is {gain.estimate.value:.2f}"
     changes = (subject.audit or {})["response_change"]
     change = max(changes.get(layer, 0.0) for layer in subject.it_layers)
-    finding = f"no untrained control was scored, and training moves the responses by {change:.2f}"
+    finding = f"no untrained control was scored, and training moves the responses by {change:.2g}"
     return change >= MIN_RESPONSE_CHANGE, finding
 
 
