@@ -58,6 +58,7 @@ def test_audit_uses_the_pretrained_or_saved_instance(tmp_path, no_report, monkey
     (plugin := tmp_path / "audited.py").write_text(PLUGIN)
     path = tmp_path / "saved.npz"
     itbench.pretrain_model("saveable", plugins=plugin, pretraining=PRETRAINING, out=path)
+    plugin.with_suffix(".log").unlink()
     options = {"objects": "1-3", "seeds": 1, "jobs": 1, "progress": False, "plugins": plugin}
     models = {"hebbian": "hebbian", "saveable": "saveable", "saved": f"saved:path={path}"}
     runs = [
