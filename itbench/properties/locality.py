@@ -169,15 +169,12 @@ def _assess_learning(gain: Criterion, subject: Subject) -> tuple[bool, str]:
 
 def _explain_missing_audit(subject: Subject) -> str:
     learning = subject.learning
-    if not subject.learns:
-        if subject.pretraining:
-            return "It was frozen after its own training, and the audit needs an untrained copy."
-        return "No learning."
+    if subject.pretraining and not subject.learns:
+        return "It was frozen after its own training, and the audit needs an untrained copy."
     if learning is None:
-        return "No learning rule is declared."
-    is_limited = learning.shared_weights or learning.feedback
-    observed = "nothing, since the audit needs synapses() and responses without noise"
-    if is_limited:
+        return "No learning rule is declared." if subject.learns else "No learning."
+    observed = "nothing, since the audit needs synapses() of a learner without response noise"
+    if learning.shared_weights or learning.feedback:
         return _write_note(LocalityClass.LAYER_LOCAL, learning, observed, " by declaration alone")
     return _write_note(None, learning, observed)
 

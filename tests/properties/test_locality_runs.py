@@ -72,5 +72,5 @@ def test_audit_uses_the_pretrained_or_saved_instance(tmp_path, no_report, monkey
     assert audits[0]["class"] == "synapse-local"
     assert all(audit == audits[0] for audit in audits)
     assert set(runs[0].details.control) == {"none", "untrained"}
-    notes = runs[0].card.query("property == 'locality' and control == 'none'").note
-    assert len(notes) == 3 and notes.str.contains("gain over the untrained control").all()
+    card = runs[0].card.query("property == 'locality' and control == 'none'").set_index("model")
+    assert all("gain over the untrained control" in card.note[label] for label in models)
