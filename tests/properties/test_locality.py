@@ -475,6 +475,12 @@ class CriticalPeriod(rules.Hebb):
             super().update_layer(layer, inputs, rates)
 
 
+class SlowEligibilityTrace(rules.Network):
+    def update_layer(self, layer, inputs, rates):
+        layer.first_moment += 0.02 * (layer.correlate_inputs(rates, inputs) - layer.first_moment)
+        layer.add_normalised(0.0005 * layer.first_moment)
+
+
 class RareLayerwiseSteps(rules.LayerwiseContrastive):
     def update_layer(self, layer, inputs, rates):
         layer.kernels += 1e-5 * layer.correlate_inputs(rates, inputs)
@@ -490,6 +496,7 @@ class RareLayerwiseSteps(rules.LayerwiseContrastive):
         (EarlyBackPropagation, "non-local"),
         (FixedReadout, "non-local"),
         (CriticalPeriod, "synapse-local"),
+        (SlowEligibilityTrace, "synapse-local"),
         (RareLayerwiseSteps, "layer-local"),
     ],
 )

@@ -1,6 +1,6 @@
 """Fit the form of a learning rule to a model's synapses over a few two-image episodes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -47,8 +47,9 @@ def fit_rules(
     fits = _observe_layers(factory, images, layers, [])
     poor = [name for name, fit in fits.items() if fit.presynaptic < plasticity.EXACT_SHARE]
     if poor and auxiliary_names:
-        repeated = _observe_layers(factory, images, poor, auxiliary_names)
-        fits |= {n: fit for n, fit in repeated.items() if fit.presynaptic >= plasticity.EXACT_SHARE}
+        for name, fit in _observe_layers(factory, images, poor, auxiliary_names).items():
+            if fit.presynaptic >= plasticity.EXACT_SHARE:  # the reset reduces the change's size
+                fits[name] = replace(fit, change_per_frame=fits[name].change_per_frame)
     return fits
 
 
