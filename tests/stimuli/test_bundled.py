@@ -72,9 +72,11 @@ def test_objects_match_in_area_and_mean_level(kind, split):
     foreground = load_images(kind, split) != GREY
     areas = foreground.mean(axis=(1, 2, 3))
     means = load_images(kind, split).mean(axis=(2, 3), where=foreground)
-    assert areas.min() > 0.29
+    assert areas.min() > (0.3 if (kind, split) == ("turntable", "test") else 0.29)
     assert np.ptp(areas) / areas.mean() < 0.08
-    assert np.ptp(means) < 2
+    # `foreground` omits surfaces of exactly GREY, which biases single views.
+    assert np.ptp(means.mean(axis=1)) < 1
+    assert np.quantile(np.abs(means - means.mean()), 0.98) < 1
 
 
 def test_every_object_changes_with_view(split):
