@@ -19,7 +19,6 @@ class Probe(StrEnum):
     SCRAMBLED = "scrambled"
     SCRAMBLED_TRAIN = "scrambled-train"
     PARTS = "parts"
-    SHIFTED = "shifted"
     CENTRE = "centre"
     SWAPPED = "swapped"
     UNSWAPPED = "unswapped"

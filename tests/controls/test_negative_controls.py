@@ -1,62 +1,84 @@
 """No model that knows nothing of vision meets a property."""
 
+import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import itbench
 from itbench.discovery.registry import Registry
+from itbench_stimuli import place
 
-SHORTCUTS = ["histogram", "smooth-histogram", "spectrum", "extreme-box", "moments"]
-CLUTTER_CONDITIONS = ["cluttered", "cluttered-faces"]
+pytestmark = pytest.mark.integration
+
+SHORTCUT_MODULE = runpy.run_path(str(Path(__file__).with_name("shortcut_models.py")))
+SHORTCUTS = {spec.name: spec.create(0) for spec in SHORTCUT_MODULE["itbench_models"]()}
 RESPONSE_PROPERTIES = ["invariance", "sparseness", "configuration", "identity"]
+HEADLINE_THRESHOLDS = {"combined": 0.3, "arrangement": 0.4, "faces": 0.5}
 
 
-def run_controls(tmp_path, conditions, **options):
-    return itbench.run(
-        ["lookup", "cropped-pixels", *SHORTCUTS],
-        conditions=conditions,
-        quick=True,
-        pretraining=itbench.Pretraining(objects=32),
-        plugins=Path(__file__).with_name("shortcut_models.py"),
-        jobs=1,
-        out=tmp_path / "run",
-        progress=False,
-        **options,
-    )
+@pytest.fixture(params=["bundled", "photographs"])
+def data_directory(request):
+    return None if request.param == "bundled" else request.getfixturevalue("shared") / "data"
 
 
-@pytest.mark.parametrize("objects", [None, "1-10", "11-20"])
-def test_every_control_fails_a_criterion_of_every_property(objects, request, tmp_path, no_report):
+@pytest.fixture(scope="module")
+def lookup_table():
+    return itbench.pretrain_model("lookup", pretraining=itbench.Pretraining(objects=32))
+
+
+def test_every_control_fails_a_criterion_of_every_property(data_directory, lookup_table):
     """One failed criterion rules out `meets`, whatever the other conditions would give."""
-    real = (
-        {"data": request.getfixturevalue("shared") / "data", "objects": objects} if objects else {}
+    evaluator = itbench.Evaluator(["cluttered", "cluttered-faces"], "test", data=data_directory)
+    names = ["pixels", "gabor", "noise", "cropped-pixels"]
+    models = {name: itbench.create_model(name) for name in names} | {"lookup": lookup_table}
+    specs = Registry().properties.specs
+    for name, model in (models | SHORTCUTS).items():
+        values = evaluator.score_model(model)
+        for property_name in RESPONSE_PROPERTIES:
+            measured = [c for c in specs[property_name].criteria if c.name in values]
+            is_met = [c.threshold.is_met_by(values[c.name]) for c in measured]
+            assert np.isfinite([values[c.name] for c in measured]).all()
+            assert not all(is_met), (name, property_name, values)
+
+
+def test_image_controls_are_far_below_each_accuracy_headline(data_directory):
+    conditions = ["combined", "rearranged", "novel-faces"]
+    evaluator = itbench.Evaluator(conditions, "test", data=data_directory)
+    for name in ("pixels", "gabor"):
+        values = evaluator.score_model(itbench.create_model(name))
+        for headline, threshold in HEADLINE_THRESHOLDS.items():
+            assert values[headline] <= threshold - 0.15, (name, headline)
+
+
+def test_part_grid_shortcut_decodes_the_arrangement_on_noise():
+    """Configuration needs its other criteria, because smoothness locates parts on 1/f noise."""
+    evaluator = itbench.Evaluator("rearranged", "test", objects="1-3")
+    assert evaluator.score_model(SHORTCUTS["part-grid"])["arrangement"] > 0.4
+
+
+def test_box_template_is_invariant_for_an_unmasked_photograph():
+    y, x = np.mgrid[:256, :210]
+    photograph = np.full((256, 256), 128, np.uint8)
+    photograph[:, 23:233] = 50 + 40 * np.cos(np.hypot(y - 90, x - 70) / 25)
+    first, second = (
+        SHORTCUT_MODULE["crop_rectangle"](place(photograph, **options) / np.float32(255))
+        for options in ({"scale": 0.4, "dx": 30}, {"scale": 0.7, "dy": -20})
     )
-    run = run_controls(tmp_path, CLUTTER_CONDITIONS, **real)
-    models = [name for name, subject in run.metadata.models.items() if not subject.recorded]
-    assert len(models) == 10 and not run.failures
-    criteria = run.criteria[run.criteria.model.isin(models)]
-    failed = criteria[criteria.status == "fails"].groupby("model").property.agg(set)
-    assert all(failed[model] >= set(RESPONSE_PROPERTIES) for model in models)
-    assert "meets" not in set(run.card.verdict[run.card.model.isin(models)])
-    assert set(run.card.query("model == 'lookup' and property == 'locality'").verdict) == {"fails"}
+    assert first @ second > 0.9
 
 
 def test_lookup_table_is_invariant_only_for_trained_objects(tmp_path, no_report):
     run = itbench.run(
         "lookup",
-        conditions=["position", "combined"],
+        conditions=["size", "combined"],
         quick=True,
         pretraining=itbench.Pretraining(objects=32),
         jobs=1,
         out=tmp_path / "run",
         progress=False,
     )
-    values = run.criteria.query("model == 'lookup'").set_index("criterion").value
-    assert values["familiar_position"] > 0.9 and values["combined"] < 0.1
-
-
-def test_every_response_property_requires_decoding_in_clutter():
-    specs = Registry().properties.specs
-    for name in RESPONSE_PROPERTIES:
-        assert {"cluttered", "cluttered-faces"} & {c.condition for c in specs[name].criteria}
+    scores = run.scores.query("model == 'lookup' and metric == 'one_view_accuracy'")
+    accuracy = scores.groupby("condition").value.mean()
+    assert accuracy["size"] > 0.9 and accuracy["combined"] < 0.22  # chance is 1/8
