@@ -116,8 +116,8 @@ def _paint_eyes(face: Face, expression: Expression, skull: Part) -> Part:
 
     def compute_brow_mask(x: Array, y: Array, z: Array) -> Array:
         out = np.abs(x) - eye_x - 0.01
-        arch = eye_y + 0.17 + 0.04 * face.brow_height + 0.02 * expression.brow_lift
-        arch += 0.2 * face.brow_slant * out - (1.5 + 1.2 * face.brow_arch) * out**2
+        height = eye_y + 0.17 + 0.04 * face.brow_height + 0.02 * expression.brow_lift
+        arch = height + (0.2 * face.brow_slant * out - (1.5 + 1.2 * face.brow_arch) * out**2)
         weight = (0.034 + 0.014 * face.brow_weight) * (1 - (out / 0.2) ** 4)
         bristles = 0.006 * sample_noise(50 * x, 30 * y)
         return np.asarray(expit((weight - np.abs(y - arch) + bristles) / 0.009))
