@@ -4,7 +4,8 @@ import pytest
 
 from itbench.conditions.selection import build_plan
 
-# Computed by the release that wrote format 1, on the bundled images: condition, seed, digest.
+# Condition, seed and digest on the bundled images. The release that wrote format 1 computed all,
+# except for `scramble`, whose bundled heads are those of protocol 3.
 DIGESTS = [
     ("exemplars-5", 0, "ddd1fbafe06f05da2619090a8d20069ce703495cafd90bb642e8abab948e0c1e"),
     ("exemplars-5", 1, "cd2559088eecffaca3f36eb0c4e8daa0add07789aecb2525f16ea02a7339aca1"),
@@ -23,7 +24,7 @@ DIGESTS = [
     ("lighting", 0, "7de87a2eb60163604f8fafee6b4e25b968321eae0275d7803239801f0c619b7e"),
     ("swap", 0, "a51fa99f81621affbb504994ce125e560b7ef9d08cf6a8e1404c3e5dfc5235b1"),
     ("swap-size", 0, "957bdb442ff253d42b1da58856862e45db4b1694bdd92c7f7d4f5bf536d81ad8"),
-    ("scramble", 0, "e58947b8c07c97691cbd08524446f0c82a8cb6821b43a6295e10fae5b3adbae8"),
+    ("scramble", 0, "12477f1bf3f5a4251894ea70a15b394ef0bf6c7252c31a15c54e7072e364992e"),
     ("lettering", 0, "fcb7561057f8b6d4e2f89272aab13e017c5e2dcd1af3bf0b08ec5a2d25e9c7fc"),
     ("jittered", 0, "d05561663c5cfdfebee30db528be0fc12b4f54d9020fa5689ad8c0cf2ac4b9c4"),
 ]

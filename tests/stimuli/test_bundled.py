@@ -25,7 +25,7 @@ def load_images(kind, split):
     )
 
 
-def test_files_match_index_and_fit_in_27_mb():
+def test_files_match_index_and_fit_in_25_mb():
     expected_digests = {}
     for name in SET_NAMES:
         with (RENDER_DIRECTORY / name / INDEX).open() as index:
@@ -39,7 +39,7 @@ def test_files_match_index_and_fit_in_27_mb():
     assert (
         len(set(expected_digests.values())) == len(expected_digests) - 32
     )  # the default illumination occurs in two sets of each split
-    assert sum(path.stat().st_size for path in expected_digests) < 27e6
+    assert sum(path.stat().st_size for path in expected_digests) < 25e6
 
 
 @pytest.mark.parametrize(
