@@ -13,7 +13,7 @@ from itbench.conditions.selection import build_plan
 from itbench.conditions.splits import list_calibration_objects, select_neural_split
 from itbench.core.condition import ConditionUnavailableError
 from itbench.core.hashing import compute_stimulus_id
-from itbench.core.names import Extent, Split
+from itbench.core.names import Split
 from itbench.core.pretraining import Pretraining
 from itbench.errors import InputError
 from itbench_stimuli import BUNDLED_KINDS, GREY, NeuralDataset, NeuralRegion, Source, bundled
@@ -51,7 +51,10 @@ def test_bundled_splits_have_equal_sizes_and_no_common_object(kind):
 
 @pytest.mark.integration
 def test_bundled_calibration_images_are_in_neither_test_nor_pretraining():
-    calibration, test = (build_plan(extent=Extent.FULL, split=split) for split in SPLITS)
+    # One condition of each bundled set, and the one that takes further objects.
+    names = ["novel-view", "novel-objects", "novel-lighting", "exemplars-5", "scramble"]
+    names += ["jittered", "crossed-cups"]
+    calibration, test = (build_plan(conditions=names, split=split) for split in SPLITS)
     assert [c.name for c in calibration.conditions[0]] == [c.name for c in test.conditions[0]]
     assert not calibration.image_files & test.image_files
     assert not list_images(calibration) & list_images(test)
@@ -70,7 +73,7 @@ def test_calibration_image_in_pretraining_frames_is_rejected(tmp_path):
 
 
 def test_real_splits_share_no_image_or_object(shared):
-    conditions = ["combined", "novel-faces", "crossed-cups", "exemplars-15"]
+    conditions = ["novel-size", "novel-faces", "crossed-cups", "exemplars-5"]
     calibration = build_plan((), conditions, shared / "data", split="calibration")
     test = build_plan((), [*conditions, "novel-objects"], shared / "data")
     assert not list_items(calibration) & list_items(test)

@@ -51,7 +51,7 @@ def test_equal_runs_share_their_controls_without_a_warning(run):
     names = [row.name for row in Card([run, reopened]).rows]
     assert names.count("pixels [A]") == names.count("it-zhang-desimone") == 1
     assert "pixels [B]" not in names and "learner [B]" in names
-    assert list_warning_titles(run, reopened) == ["Stand-in images"]
+    assert list_warning_titles(run, reopened) == ["Other experience", "Stand-in images"]
 
 
 def test_different_images_are_marked_and_never_subtracted(run, ten):

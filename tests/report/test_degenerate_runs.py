@@ -23,8 +23,8 @@ def test_silent_signed_and_one_unit_models_get_a_page(tmp_path):
     options = {"conditions": ["combined", "scramble"], "objects": "1-2", "quick": True}
     run = itbench.run(models, jobs=1, out=tmp_path / "run", progress=False, **options)
     reasons = {row.name: describe_verdict(row.cells["sparseness"]) for row in Card([run]).rows}
-    assert "no other criterion applies" in reasons["silent"]
-    assert "undefined for signed units" in reasons["signed"]
+    assert "Falls short on single-cell information" in reasons["silent"]
+    assert "no value for population sparseness" in reasons["signed"]
     page = (run.directory / "report.html").read_text(encoding="utf-8")
     assert reasons["silent"] in page and ">nan" not in page and "nan%" not in page
 
