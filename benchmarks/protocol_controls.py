@@ -61,7 +61,7 @@ def iter_models(group, cache_directory):
             yield f"resnet-18{suffix}", model, ALL_CONDITIONS
     else:
         network = itbench.create_model("hf:model=facebook/dinov2-small")
-        yield "dinov2-s", CachedNetwork(network, cache_directory / group), FACES_AND_CUPS
+        yield "dinov2-s", CachedNetwork(network, cache_directory / group), ALL_CONDITIONS
 
 
 def measure_criteria(groups, data, cache_directory):
