@@ -11,6 +11,8 @@ from itbench.metrics import coding, decoding, paper
 from itbench.metrics.scoring import score_responses
 from itbench.responses.storage import read_netcdf
 
+pytestmark = pytest.mark.integration
+
 RUN_DIRECTORY = Path(__file__).parents[1] / "stored_runs" / "format-1"
 POOL_INDEPENDENT_METRICS = [
     "population_sparseness",
@@ -41,6 +43,7 @@ POOL_METRICS = [
 def tables():
     """The stored details and the recomputed ones."""
     specs = [spec for module in (coding, decoding, paper) for spec in module.itbench_metrics()]
+    specs = [spec for spec in specs if spec.name != "arrangement"]  # a later condition's
     rows = []
     for path in sorted((RUN_DIRECTORY / "responses").glob("*.nc")):
         responses = read_netcdf(path)

@@ -130,6 +130,7 @@ def test_real_models_take_every_planned_name():
         assert any(spec.parameters[k] != v for k, v in config.parameters.items()) == (":" in name)
 
 
+@pytest.mark.integration
 def test_interval_of_an_accuracy_stays_within_0_and_1(run):
     details = run.details.assign(value=np.where(run.details.object == "1", 0.0, 1.0))
     population = PaperPopulations.from_run(replace(run, details=details)).visnet
@@ -137,6 +138,7 @@ def test_interval_of_an_accuracy_stays_within_0_and_1(run):
     assert estimate.value == 7 / 8 and estimate.interval[1] == 1
 
 
+@pytest.mark.integration
 def test_every_claim_has_one_filled_row(table):
     assert list(table.index) == IDS
     assert list(table.columns[:5]) == ["paper", "ours", "low", "high", "status"]
@@ -147,6 +149,7 @@ def test_every_claim_has_one_filled_row(table):
     assert ((table.status == "replicated") == table.shortfall.isna()).all()
 
 
+@pytest.mark.integration
 def test_figures_are_those_of_the_responses(table):
     expected = {"1a": 0.5, "1b": 1, "1c": 0, "1e": 1, "2a": 1, "2b": 1, "2c": 1, "2d": 0.125}
     expected |= {"2e": 3, "2f": 0, "2g": 0, "2h": 1, "3a": 0.125, "4a": 1, "4b": 0.5}
@@ -156,6 +159,7 @@ def test_figures_are_those_of_the_responses(table):
     assert table.loc["3a", ["ours_2", "ours_3", "ours_4"]].tolist() == pytest.approx([1, 0, 0])
 
 
+@pytest.mark.integration
 def test_each_status_follows_from_the_figures(table):
     assert set(table.status[["1c", "2d", "2g", "3a", "4a"]]) == {"replicated"}
     assert set(table.status[["1b", "2a", "2b", "2e", "2f"]]) == {"direction-only"}  # too good
@@ -163,12 +167,14 @@ def test_each_status_follows_from_the_figures(table):
     assert table.shortfall["1e"].startswith("not shown: C2, associator > chance")
 
 
+@pytest.mark.integration
 def test_claims_fail_when_the_models_are_swapped(run):
     models = PaperPopulations.from_run(run)
     swapped = replace(models, visnet=models.c2, c2=models.visnet, vtu=models.visnet)
     assert {claim.status for claim in evaluate_claims(swapped)} == {"not-replicated"}
 
 
+@pytest.mark.integration
 def test_noise_passes_where_the_paper_scores_its_training_images(table):
     assert table.loc["4a", ["noise", "noise_2"]].tolist() == pytest.approx([1, 1])
     assert table.noise_status[["4a", "2c"]].tolist() == ["replicated", "not-replicated"]
@@ -176,6 +182,7 @@ def test_noise_passes_where_the_paper_scores_its_training_images(table):
     assert table.noise["2a"] < 0.25
 
 
+@pytest.mark.integration
 def test_page_has_every_table_and_figure(run):
     page = (run.directory / "replication.md").read_text(encoding="utf-8")
     assert all(f"**{claim}**" in page for claim in IDS)
@@ -200,12 +207,14 @@ def test_page_has_every_table_and_figure(run):
         assert "stand-ins" in (run.directory / file).with_suffix(".svg").read_text(encoding="utf-8")
 
 
+@pytest.mark.integration
 def test_output_is_a_run_whose_card_has_both_models(run):
     reopened = itbench.load_run(run.directory)
     assert set(MODEL_NAMES) <= set(reopened.card.model)
-    assert {"visnet", "hmax"} <= set(reopened.criteria.dropna(subset="value").model)
+    assert {"visnet", "hmax"} <= set(reopened.scores.dropna(subset="value").model)
 
 
+@pytest.mark.integration
 def test_printed_table_fits_a_terminal(run, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     print_claims(run)
@@ -215,6 +224,7 @@ def test_printed_table_fits_a_terminal(run, capsys, monkeypatch):
     assert "Of 17 claims" in printed and "With one seed" in printed
 
 
+@pytest.mark.integration
 def test_number_of_objects_other_than_the_papers_is_reported(run):
     assert not any("where the paper had" in warning for warning in iter_warnings(run))
     last = run.details.object[run.details.condition == plans.VIEWS].max()
@@ -222,6 +232,7 @@ def test_number_of_objects_other_than_the_papers_is_reported(run):
     assert any("views-9 has 7 objects" in warning for warning in iter_warnings(fewer))
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("name", "objects", "expected"),
     [
@@ -242,6 +253,7 @@ def test_images_are_called_the_papers_only_if_they_are(run, name, objects, expec
     assert describe_images(replace(run, metadata=manifest), "c") == f"{name} {expected}"
 
 
+@pytest.mark.integration
 def test_failed_model_stops_the_command_and_leaves_nothing(cli, monkeypatch, tmp_path):
     def create_model(seed):
         raise RuntimeError("out of neurons")
@@ -252,6 +264,7 @@ def test_failed_model_stops_the_command_and_leaves_nothing(cli, monkeypatch, tmp
     assert not (tmp_path / "here").exists()
 
 
+@pytest.mark.integration
 def test_lost_untrained_control_is_a_failure_and_not_a_finding(run):
     kept = [record for record in run.metadata.responses if record.control != "untrained"]
     with pytest.raises(itbench.ModelError, match="2a and 2b"):

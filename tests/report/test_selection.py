@@ -4,10 +4,12 @@ import pytest
 
 import itbench
 from itbench.report import manuscript, text
-from itbench.report.figures.invariance import plot_transforms
+from itbench.report.figures.invariance import itbench_figures
 from itbench.report.plotting.style import apply_style
 from itbench.report.tables import build_tables
 from itbench.report.terminal import print_report
+
+pytestmark = pytest.mark.integration
 
 
 def list_names(runs, **options):
@@ -56,7 +58,8 @@ def test_new_name_is_text_in_every_format(run, awkward, capsys):
         assert "pixels" not in files["card"] and "pixels (shown as" in files["methods"]
     assert "&lt;img" in report._repr_html_() and "<img" not in report._repr_html_()
     with apply_style():
-        labels = [label.get_text() for label in plot_transforms(card).axes[0].get_yticklabels()]
+        axes = itbench_figures()[0].plot(card).axes[0]
+        labels = [label.get_text() for label in axes.get_yticklabels()]
     assert labels == [text.truncate_text(name, 40), "learner untrained"]
     print_report(card)
     assert "\x1b" not in capsys.readouterr().out
