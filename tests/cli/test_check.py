@@ -85,6 +85,7 @@ def format_report(model_class):
     return repr(validate_model(config))
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("model_class", "fault", "fix"),
     [
@@ -129,6 +130,7 @@ def validate_instance(model_class, **attributes):
     return validate_model(config)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("changes", "fault"),
     [
@@ -166,6 +168,7 @@ class Underflows(ValidModel):
         return 1e-50 * super().respond(images)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("model_class", "attributes", "fault"),
     [
@@ -190,6 +193,7 @@ class BiasLearner(itbench.Stateful, ValidModel):
         return super().respond(images) + self.bias
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("attributes", "has_state", "fault"),
     [
@@ -220,6 +224,7 @@ class NoisyBiasLearner(BiasLearner):
         return self.rng.normal(super().respond(images))
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("omitted", [[], ["bias"]])
 def test_noise_hides_no_incomplete_state(omitted):
     rng = np.random.default_rng(0)
@@ -253,11 +258,13 @@ def test_cache_of_responses_hides_no_fault():
     assert list(validate_instance(Memoises).faults) == ["batch"]
 
 
+@pytest.mark.integration
 def test_check_prevented_by_fault_is_skipped():
     assert parse_outcomes(format_report(Adapts))["batch"] == "skipped"
     assert "ok" not in parse_outcomes(format_report(Raises)).values()
 
 
+@pytest.mark.integration
 def test_check_raises_with_every_fault():
     with pytest.raises(itbench.ModelError) as raised:
         itbench.check(itbench.ModelSpec("three", ThreeFaults))
@@ -265,6 +272,7 @@ def test_check_raises_with_every_fault():
     assert {name for name in outcomes if outcomes[name] == "FAULT"} == {"inputs", "batch", "seed"}
 
 
+@pytest.mark.integration
 def test_valid_instance_passes_and_stays_untrained():
     class Learner(ValidModel):
         def train(self, experience):
@@ -326,12 +334,14 @@ def test_import_failure_is_reported_as_fault(cli, tmp_path, source, cause):
     assert cause in " ".join(output.split())
 
 
+@pytest.mark.integration
 def test_unknown_name_is_usage_error(cli):
     status, output = cli("check", "pixls")
     assert status == 2
     assert "Did you mean 'pixels'?" in output
 
 
+@pytest.mark.integration
 def test_module_loaded_by_path_is_copied_to_worker(tmp_path, monkeypatch):
     file = tmp_path / "loaded_by_path.py"
     file.write_text(
@@ -348,6 +358,7 @@ def test_module_loaded_by_path_is_copied_to_worker(tmp_path, monkeypatch):
     assert not cloudpickle.list_registry_pickle_by_value()
 
 
+@pytest.mark.integration
 def test_exception_in_notebook_model_names_its_line():
     cell = {"__name__": "__main__"}
     exec("class Net:\n    def respond(self, images):\n        return {}['V4']", cell)

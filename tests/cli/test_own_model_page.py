@@ -17,6 +17,7 @@ from itbench.responses.storage import MAX_VALUES
 PAGE = "docs/own-model.md"
 
 
+@pytest.mark.integration
 def test_examples_run_and_learner_passes_audit(run_page, tmp_path, no_report, monkeypatch):
     monkeypatch.setattr(executor, "LocalExecutor", lambda worker_count: ThreadPoolExecutor(1))
     check_output, notebook_output, *_, curve, trials, notes, environment = run_page(PAGE, tmp_path)

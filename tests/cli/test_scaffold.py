@@ -14,6 +14,7 @@ from itbench.discovery.registry import load_registry
 from itbench.models.parameters import parse_model_name
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("argument", "name"),
     [
@@ -34,6 +35,7 @@ def test_name_is_normalised_in_package_and_spec(cli, argument, name):
     assert load_registry(source).models.get_entry(name).spec.fingerprint is None
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     "argument",
     [
@@ -58,6 +60,7 @@ def test_invalid_or_installed_name_is_rejected_before_writing(cli, tmp_path, arg
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.integration
 @given(st.text("aZ9é_-. \n", max_size=12))
 def test_accepted_name_is_valid_for_python_pip_and_cli(argument):
     try:
@@ -102,6 +105,7 @@ def test_learner_template_is_short_and_depends_on_torch(cli):
     assert len(Path("itbench-mine/itbench_mine.py").read_text().splitlines()) < 50
 
 
+@pytest.mark.integration
 def test_name_must_be_unique_only_within_its_kind(cli):
     assert cli("new-plugin", "views-9", "--kind", "condition")[0] == 2
     assert cli("new-plugin", "views-9", "--kind", "metric")[0] == 0

@@ -22,6 +22,7 @@ def get_values(condition, probe):
     return table.value[(table.probe == probe) & (table.object == table.object[0])].tolist()
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("name", "epochs", "counts"),
     [
@@ -43,6 +44,7 @@ def test_conditions_have_protocol_sizes(conditions, name, epochs, counts):
     assert conditions[name].phases[0].epochs == epochs
 
 
+@pytest.mark.integration
 def test_views_match_paper_angles(conditions):
     assert get_values(conditions["views-9"], "train") == list(range(0, 360, 40))
     assert get_values(conditions["views-9"], "midway") == list(range(20, 360, 40))
@@ -51,6 +53,7 @@ def test_views_match_paper_angles(conditions):
     ]
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", ["position", "size", "rotation", "jittered", "swap", "swap-size"])
 def test_transforms_do_not_clip_objects(conditions, name):
     for image in conditions[name].images.values():
@@ -58,6 +61,7 @@ def test_transforms_do_not_clip_objects(conditions, name):
         assert (image[:, [0, -1]] == GREY).all()
 
 
+@pytest.mark.integration
 def test_probes_of_faces_are_made_from_held_out_images(conditions):
     files = conditions["scramble"].table.groupby("probe").file.agg(set)
     assert files["scrambled"] == files["parts"] == files["held-out"]
@@ -65,6 +69,7 @@ def test_probes_of_faces_are_made_from_held_out_images(conditions):
     assert not files["train"] & files["held-out"]
 
 
+@pytest.mark.integration
 def test_models_never_train_on_novel_objects(conditions):
     condition = conditions["novel-objects"]
     trained_objects = condition.table.object[np.concatenate(condition.generate_episodes(0)[0])]
@@ -73,6 +78,7 @@ def test_models_never_train_on_novel_objects(conditions):
     )
 
 
+@pytest.mark.integration
 @given(seed=st.integers(0, 99))
 def test_epoch_presents_each_object_once_and_shuffle_preserves_frames(conditions, seed):
     condition = conditions["size"]
@@ -90,6 +96,7 @@ def test_epoch_presents_each_object_once_and_shuffle_preserves_frames(conditions
     assert np.mean([len(set(objects[episode])) for episode in shuffled]) > 3
 
 
+@pytest.mark.integration
 def test_swap_changes_identity_only_at_swapped_value(conditions):
     table, phases = conditions["swap"].table, conditions["swap"].generate_episodes(0)
     assert [len(episodes) // 16 for episodes in phases[1:]] == [5, 5, 10, 20]
@@ -99,12 +106,14 @@ def test_swap_changes_identity_only_at_swapped_value(conditions):
         assert (table.object[first] != table.object[second]) == (table.probe[first] == "swapped")
 
 
+@pytest.mark.integration
 def test_only_categories_are_resampled_for_each_seed():
     first, second = build_plan(conditions=["exemplars-5", "size"], seeds=2).conditions
     assert first[0].digest != second[0].digest
     assert first[1] is second[1]
 
 
+@pytest.mark.integration
 def test_object_ids_apply_to_all_suites_or_to_one():
     object_ids = ["9-11,13", "categories=HAT,beer-mug"]
     sources = build_plan(
@@ -124,6 +133,7 @@ def write_object_images(directory, counts):
     return directory
 
 
+@pytest.mark.integration
 def test_conditions_adapt_to_available_views(tmp_path):
     plan = build_plan(
         {"turntable": write_object_images(tmp_path, {"a": 8, "b": 11})}, extent=Extent.FULL
@@ -134,6 +144,7 @@ def test_conditions_adapt_to_available_views(tmp_path):
     assert "Skipped views-18: it needs 36 views per object, not 8." in plan.notes
 
 
+@pytest.mark.integration
 def test_unselected_object_may_have_too_few_images(tmp_path):
     plan = build_plan(
         {"turntable": write_object_images(tmp_path, {"a": 4, "b": 4, "c": 1})},
@@ -143,6 +154,7 @@ def test_unselected_object_may_have_too_few_images(tmp_path):
     assert any(note.startswith("Skipped novel-objects") for note in plan.notes)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("suite", ["turntable", "faces", "categories", "cups"])
 def test_training_test_duplicate_error_names_both_files(tmp_path, suite):
     write_object_images(tmp_path, {"a": 4, "b": 4})
@@ -152,6 +164,7 @@ def test_training_test_duplicate_error_names_both_files(tmp_path, suite):
         build_plan({suite: tmp_path})
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -172,6 +185,7 @@ def test_invalid_options_raise_input_error(options, message):
         build_plan(**options)
 
 
+@pytest.mark.integration
 def test_cups_path_adds_real_cups_condition(tmp_path):
     write_object_images(tmp_path, {"a": 8, "b": 8})
     for suites, extra in (("cups", []), ({"cups": tmp_path}, ["real-cups"])):
@@ -184,6 +198,7 @@ def test_data_directory_without_known_dataset_is_rejected(tmp_path):
         build_plan(data=tmp_path)
 
 
+@pytest.mark.integration
 def test_real_datasets_replace_renders_and_skipped_dataset_is_noted(shared):
     names = ["exemplars-5", "size", "lighting", "scramble", "real-cups"]
     plan = build_plan(conditions=names, data=shared / "data")

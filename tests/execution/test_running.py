@@ -15,6 +15,8 @@ from itbench.responses import storage
 from itbench.responses.inference import execute_job
 from itbench.responses.tasks import ConditionTask, ModelJob
 
+pytestmark = pytest.mark.integration
+
 COLUMNS = {
     "card": "model layer control property verdict value low high",
     "criteria": "model layer control property criterion source value low high threshold status",
@@ -22,7 +24,6 @@ COLUMNS = {
 }
 
 
-@pytest.mark.integration
 def test_run_prints_card_and_writes_directory(cli, workspace):
     status, output = cli("run", "ordered", *workspace.arguments, "--seeds", 2)
     directory = workspace.directory / "itbench-runs/run-001"
@@ -47,7 +48,6 @@ def test_run_prints_card_and_writes_directory(cli, workspace):
 
 @pytest.mark.usefixtures("no_report", "no_controls")
 class TestRun:
-    @pytest.mark.integration
     def test_scores_do_not_depend_on_the_number_of_workers(self, workspace, monkeypatch):
         runs = []
         for jobs in (1, 3):
@@ -57,7 +57,6 @@ class TestRun:
         reopened = itbench.load_run(runs[0].directory)
         pd.testing.assert_frame_equal(reopened.scores, runs[0].scores, check_exact=True)
 
-    @pytest.mark.integration
     def test_each_fault_is_named_and_other_models_are_scored(self, cli, workspace):
         expected = {
             "raises": "respond raised ZeroDivisionError: division by zero (plugin.py, line",
@@ -80,19 +79,16 @@ class TestRun:
         assert not set(expected) & set(run.card.model)
         assert run.responses("thumbnail", "lettering").shape == (16, 256)
 
-    @pytest.mark.integration
     def test_run_writes_nothing_if_every_model_fails(self, cli, workspace):
         status, output = cli("run", "narrow", "--plugin", workspace.plugin, "--condition", "size")
         assert (status, "must not depend on the images" in output) == (1, True)
         assert not (workspace.directory / "itbench-runs").exists()
 
-    @pytest.mark.integration
     def test_learner_may_refuse_to_respond_untrained(self, workspace):
         run = itbench.run("requires-training", seeds=1, **workspace.options)
         assert set(run.card.control[run.card.model == "requires-training"]) == {"none", "shuffled"}
         assert "no untrained control" in run.manifest["notes"][-1]
 
-    @pytest.mark.integration
     def test_model_object_is_copied_and_counts_as_one_seed(self, workspace):
         class CountingModel:
             train_count = 0
@@ -110,7 +106,6 @@ class TestRun:
         assert 1 <= run.responses(label, "lettering").min() < 2
         assert "\n'=1+1" in (run.directory / "card.csv").read_text(encoding="utf-8")
 
-    @pytest.mark.integration
     def test_earlier_run_is_replaced_only_with_overwrite(self, cli, workspace):
         (workspace.directory / "r").mkdir()
         (workspace.directory / "r/notes.txt").write_text("mine")
@@ -125,7 +120,6 @@ class TestRun:
         assert (workspace.directory / "r/notes.txt").read_text() == "mine"
 
 
-@pytest.mark.integration
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

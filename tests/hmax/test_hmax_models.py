@@ -48,6 +48,7 @@ def make_checkerboards(count, seed=0, shift=0):
     return np.roll(images, shift, axis=2)
 
 
+@pytest.mark.integration
 def test_listing_the_models_loads_no_numerical_library():
     code = "import sys, itbench_hmax; itbench_hmax.itbench_models(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
@@ -55,6 +56,7 @@ def test_listing_the_models_loads_no_numerical_library():
     assert not {"numpy", "numba", "xarray"} & set(loaded)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("name", "layers"),
     [
@@ -73,6 +75,7 @@ def test_layers(name, layers):
     assert 0 <= rates.min() < rates.max() <= 1
 
 
+@pytest.mark.integration
 @parametrize_models
 def test_response_is_independent_of_batch(name):
     model = train_hmax(name, make_checkerboards(3))
@@ -89,6 +92,7 @@ def test_response_is_independent_of_batch(name):
         assert_array_equal(compute_responses(model_copy, pixels), batch_rates)
 
 
+@pytest.mark.integration
 @parametrize_models
 def test_cached_response_equals_computed_response(name):
     pixels = make_checkerboards(3)
@@ -99,6 +103,7 @@ def test_cached_response_equals_computed_response(name):
     assert_array_equal(compute_responses(model, pixels), cached_rates)
 
 
+@pytest.mark.integration
 @parametrize_models
 def test_learning_ignores_order_and_repeats(name):
     model = create_hmax(name)
@@ -110,6 +115,7 @@ def test_learning_ignores_order_and_repeats(name):
     )
 
 
+@pytest.mark.integration
 @parametrize_models
 def test_seed_changes_only_seeded_models(name):
     first, second = (
@@ -133,6 +139,7 @@ def test_training_again_keeps_the_patches_and_adds_only_new_views():
     )
 
 
+@pytest.mark.integration
 @parametrize_models
 def test_view_tuned_units_are_gaussians_round_the_training_views(name):
     views, probe = make_checkerboards(4), make_checkerboards(3, shift=2)
@@ -167,6 +174,7 @@ def test_global_pooling_tolerates_a_shift_that_limited_pooling_does_not():
     assert measure_shift_sensitivity("hmax") > 1
 
 
+@pytest.mark.integration
 @parametrize_models
 def test_default_state_discriminates_images_and_does_not_affect_training(name):
     model, probe = create_hmax(name), make_checkerboards(3, seed=1)
@@ -185,6 +193,7 @@ def test_missing_rate_is_imputed_with_training_mean():
     assert_allclose(compute_responses(model, np.full((1, 2, 256), 0.5), "C2")[0], means, atol=1e-6)
 
 
+@pytest.mark.integration
 @parametrize_models
 @settings(max_examples=12)
 @given(height=st.integers(1, 700), width=st.integers(1, 700))
@@ -200,6 +209,7 @@ def test_blank_training_images(name):
     assert np.isfinite(compute_responses(model, make_checkerboards(1))).all()
 
 
+@pytest.mark.integration
 def test_memory_grows_only_with_the_response_and_the_bounded_cache():
     model = train_hmax("hmax", make_checkerboards(2))
 
@@ -245,6 +255,7 @@ def test_invalid_parameter_error_names_parameter(key, value):
         create_hmax("hmax", **{key: value})
 
 
+@pytest.mark.integration
 def test_view_tuned_units_are_a_bounded_sample_of_all_calls(monkeypatch):
     monkeypatch.setattr("itbench_hmax.model.MAX_VIEW_COUNT", 4)
     images = itbench.as_images(np.random.default_rng(0).random((12, 256, 256)))

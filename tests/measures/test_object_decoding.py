@@ -25,18 +25,21 @@ def test_accuracy_matches_signal_detection_theory():
     assert decode_objects(features, labels, 1).mean() == pytest.approx(norm.cdf(1), abs=0.02)
 
 
+@pytest.mark.integration
 def test_uninformative_features_score_chance():
     accuracies = [decode_objects(generate_features(60, 0, seed), LABELS, 60) for seed in range(10)]
     assert np.mean(accuracies) == pytest.approx(0.25, abs=0.04)
     assert decode_objects(np.ones((100, 5)), LABELS, 3).tolist() == [0.25] * 100
 
 
+@pytest.mark.integration
 def test_accuracy_increases_with_unit_count():
     features = generate_features(100, 0.5)
     few, many = (decode_objects(features, LABELS, count).mean() for count in (3, 40))
     assert 0.25 < few < 0.55 < 0.85 < many
 
 
+@pytest.mark.integration
 def test_silent_units_are_not_sampled():
     features = generate_features(12, 0.5)
     padded = np.hstack([np.zeros((100, 500)), features])

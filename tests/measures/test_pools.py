@@ -36,6 +36,7 @@ def test_common_offset_or_outlier_unit_removes_no_unit(offset, first_unit_gain):
     assert len(draw_pool_list(rates, 1024, 1)[0]) == 30
 
 
+@pytest.mark.integration
 @given(st.integers(0, 2**32 - 1))
 def test_pool_ignores_unit_order_gain_offset_and_duplication(seed):
     rng = np.random.default_rng(seed)
@@ -55,6 +56,7 @@ def test_choice_among_training_duplicates_ignores_unit_order():
     assert origins[actual].tolist() == expected.tolist()
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("size", [1, 14, 100])
 def test_selective_correlated_units_are_drawn_at_their_base_rate(size):
     rng = np.random.default_rng(0)
@@ -64,6 +66,7 @@ def test_selective_correlated_units_are_drawn_at_their_base_rate(size):
     assert (orders[:, :size] >= 200).mean() == pytest.approx(0.5, abs=0.03)
 
 
+@pytest.mark.integration
 def test_accuracy_matches_that_of_uniformly_random_pools():
     rng = np.random.default_rng(0)
     labels = np.tile(np.arange(8), 10)

@@ -52,6 +52,7 @@ def predict_with_sklearn(regression, features, rates, folds):
     return predicted
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("shape", [(80, 10), (80, 50), (60, 300), (400, 20), (400, 500)])
 def test_ridge_matches_sklearn(shape, monkeypatch):
     monkeypatch.setattr(fold_designs, "_BLOCK_SIZE", 5000)
@@ -67,6 +68,7 @@ def test_ridge_matches_sklearn(shape, monkeypatch):
     np.testing.assert_allclose(actual, correlations, atol=1e-4)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(("unit_count", "pca_count"), [(35, 30), (200, 30), (200, 74)])
 def test_pls_matches_sklearn(unit_count, pca_count, monkeypatch):
     monkeypatch.setattr(pls, "PCA_COMPONENT_COUNT", pca_count)
@@ -82,6 +84,7 @@ def test_pls_matches_sklearn(unit_count, pca_count, monkeypatch):
     np.testing.assert_allclose(actual, expected, atol=5e-3)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("unit_count", [8, 120])
 def test_ridge_with_missing_rates_matches_a_fit_for_each_neuron(unit_count):
     features, rates = generate_data(80, unit_count)
@@ -104,6 +107,7 @@ def test_ridge_with_missing_rates_matches_a_fit_for_each_neuron(unit_count):
     np.testing.assert_allclose(fit.predicted[is_test], predictions[errors.argmin()], atol=1e-3)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("method", ["ridge", "pls"])
 @pytest.mark.parametrize("groups", [None, np.arange(120) // 40])
 def test_linear_neurons_score_one(method, groups):
@@ -114,6 +118,7 @@ def test_linear_neurons_score_one(method, groups):
     assert compute_correlations(features, rates, method=method, groups=groups).min() > 0.999
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("method", ["ridge", "pls"])
 @pytest.mark.parametrize("unit_count", [3, 100])
 def test_constant_features_score_zero(method, unit_count):
@@ -123,6 +128,7 @@ def test_constant_features_score_zero(method, unit_count):
     assert correlations.tolist() == [0] * 6
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("method", ["ridge", "pls"])
 def test_constant_and_unrecorded_neurons_are_nan(method):
     features, rates = generate_data(40, 30)
@@ -132,6 +138,7 @@ def test_constant_and_unrecorded_neurons_are_nan(method):
     np.testing.assert_allclose(actual, [np.nan, np.nan, *expected], atol=1e-4)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("method", ["ridge", "pls"])
 @pytest.mark.parametrize("by_object", [False, True])
 def test_unrelated_features_score_zero(method, by_object):
@@ -157,6 +164,7 @@ def test_held_out_images_do_not_affect_the_fit(method, unit_count):
     assert actual.training_errors[0] == pytest.approx(expected.training_errors[0], rel=1e-6)
 
 
+@pytest.mark.integration
 def test_best_layer_is_the_informative_layer():
     features, rates = generate_data(80, 30)
     results = fit_predictivity({"shuffled": features[::-1], "informative": features}, rates)
@@ -166,6 +174,7 @@ def test_best_layer_is_the_informative_layer():
         fit_predictivity({"first": features, BEST_LAYER: features}, rates)
 
 
+@pytest.mark.integration
 def test_best_layer_is_not_selected_on_held_out_images():
     rng = np.random.default_rng(0)
     best, maxima = [], []
@@ -177,6 +186,7 @@ def test_best_layer_is_not_selected_on_held_out_images():
     assert abs(np.mean(best)) < 0.1 < 0.15 < np.mean(maxima)
 
 
+@pytest.mark.integration
 def test_groups_prevent_prediction_from_object_identity():
     rng = np.random.default_rng(0)
     objects = np.arange(160) // 8
@@ -188,6 +198,7 @@ def test_groups_prevent_prediction_from_object_identity():
     assert abs(np.median(compute_correlations(features, rates, groups=objects))) < 0.15
 
 
+@pytest.mark.integration
 def test_unit_that_is_almost_silent_in_training_does_not_dominate():
     features, rates = generate_data(80, 100)
     expected = compute_correlations(features, rates)
@@ -197,6 +208,7 @@ def test_unit_that_is_almost_silent_in_training_does_not_dominate():
     np.testing.assert_allclose(actual, expected, atol=0.02)
 
 
+@pytest.mark.integration
 @settings(max_examples=20, deadline=None, derandomize=True)
 @given(
     seed=st.integers(0, 1000),
@@ -219,6 +231,7 @@ def test_order_gain_and_offset_have_no_effect(seed, unit_count, method, dtype, m
     np.testing.assert_allclose(actual, expected[order], atol=1e-3)
 
 
+@pytest.mark.integration
 def test_units_are_processed_in_blocks(monkeypatch):
     monkeypatch.setattr(fold_designs, "_BLOCK_SIZE", 2**15)
     features = np.random.default_rng(0).random((400, 10_000), np.float32)

@@ -59,6 +59,7 @@ def test_duplicate_images_tie_and_a_constant_pattern_is_nan():
     assert np.isnan(square[4, :4]).all()
 
 
+@pytest.mark.integration
 def test_values_and_resamples_match_rsatoolbox():
     rsatoolbox = pytest.importorskip("rsatoolbox")
     features = np.random.default_rng(0).normal(size=(15, 20))
@@ -74,6 +75,7 @@ def test_values_and_resamples_match_rsatoolbox():
         np.testing.assert_allclose(draws[:, index], correlations.mean(axis=1), atol=1e-6)
 
 
+@pytest.mark.integration
 @settings(max_examples=15, deadline=None, derandomize=True)
 @given(seed=st.integers(0, 1000), image_count=st.integers(10, 20), decimals=st.integers(1, 3))
 def test_resamples_with_ties_and_nan_match_scipy(seed, image_count, decimals):
@@ -116,6 +118,7 @@ def test_sample_of_pairs_keeps_the_value_and_about_the_same_spread(monkeypatch):
     assert 1 < actual.std() / expected.std() < 1.4
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("has_nan", [False, True])
 def test_large_set_uses_a_balanced_sample_of_pairs(has_nan, monkeypatch):
     rng = np.random.default_rng(0)

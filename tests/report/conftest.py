@@ -69,7 +69,16 @@ def run(tmp_path_factory):
         "learner": learner,
         MARKUP_NAME: itbench.ModelSpec("blocks", Blocks, parameters={"side": 16}),
     }
-    conditions = ["combined", "views-9", "size", "novel-faces", "rearranged", "scramble", "lettering", "swap"]
+    conditions = [
+        "combined",
+        "views-9",
+        "size",
+        "novel-faces",
+        "rearranged",
+        "scramble",
+        "lettering",
+        "swap",
+    ]
     objects = ["turntable=1-4", "faces=1-3"]
     options = {"objects": objects, "seeds": 2, "pretraining": itbench.Pretraining(objects=2)}
     return create_run(tmp_path_factory, models, conditions=conditions, **options)

@@ -8,6 +8,7 @@ import itbench
 from itbench.report.sensitivity import describe_unknown_limits, summarise_sensitivity
 
 
+@pytest.mark.integration
 def test_table_has_the_stored_value_that_the_threshold_would_cross(run):
     table = itbench.merge_runs(run.directory, rows="it-zhang-desimone").sensitivity
     pd.testing.assert_frame_equal(table, itbench.merge_runs(run, rows="it-zhang*").sensitivity)
@@ -18,6 +19,7 @@ def test_table_has_the_stored_value_that_the_threshold_would_cross(run):
     assert moves.limit["raised"] == np.inf
 
 
+@pytest.mark.integration
 def test_summary_has_the_nearest_limit_of_the_models_and_of_all_rows(run, awkward):
     report = itbench.merge_runs(run, rename={awkward: "blocks"})
     table = report.sensitivity.assign(distance=lambda t: (t.limit - t.threshold).abs())
@@ -30,6 +32,7 @@ def test_summary_has_the_nearest_limit_of_the_models_and_of_all_rows(run, awkwar
     assert describe_unknown_limits(report.view) == ""
 
 
+@pytest.mark.integration
 def test_uninstalled_property_keeps_its_limits(plugin_run):
     table = itbench.merge_runs(plugin_run.directory).sensitivity.set_index("property")
     assert len(table.loc["w"]) > 1

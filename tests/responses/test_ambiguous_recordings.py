@@ -46,6 +46,7 @@ def build_assembly(trials):
     return xr.DataArray(wide.to_numpy(), coordinates, ("presentation", "neuroid"))
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", ["tetrode", "day", "cell_id", "Probe shank", "baseline"])
 @pytest.mark.parametrize("numbering", ["absent", "restarted", "continued"])
 def test_cells_numbered_within_a_column_are_not_merged(trials, read_rates, name, numbering):
@@ -93,6 +94,7 @@ def test_annotation_columns_need_no_option(trials, read_rates):
     np.testing.assert_allclose(read_rates(table), compute_means(trials), rtol=1e-6)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", ["response", "spike_count", "rate_late", "firingRate"])
 def test_competing_rate_columns_need_an_option(trials, read_rates, name):
     table = trials.assign(**{name: trials.rate + 5})
@@ -120,6 +122,7 @@ def test_missing_value_code_is_not_averaged(trials, read_rates):
     np.testing.assert_allclose(rates, compute_means(ambiguous), rtol=1e-6)
 
 
+@pytest.mark.integration
 def test_psth_table_excludes_prestimulus_bins(trials, read_rates):
     gains = {-100: 50, 0: 1, 100: 3}
     table = pd.concat(trials.assign(ms=t, rate=trials.rate * gain) for t, gain in gains.items())
@@ -132,6 +135,7 @@ def test_psth_table_excludes_prestimulus_bins(trials, read_rates):
     np.testing.assert_allclose(rates, 3 * means, rtol=1e-6)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("is_table", [False, True])
 def test_counts_in_unequal_bins_are_not_taken_as_rates(trials, read_rates, is_table):
     def read_bins(name):
@@ -171,6 +175,7 @@ def test_layer_coordinate_splits_an_assembly(trials, tmp_path):
     np.testing.assert_allclose(layers["V4"], compute_means(trials)[:, ::2], rtol=1e-6)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("dropped", [[], ["size"], ["size", "trial"]])
 def test_rates_do_not_depend_on_row_order(trials, read_rates, dropped):
     trials = trials[trials["size"] == 1] if dropped else trials
@@ -180,6 +185,7 @@ def test_rates_do_not_depend_on_row_order(trials, read_rates, dropped):
     np.testing.assert_array_equal(read_rates(assembly[::-1, ::-1]), read_rates(assembly))
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("gain", [1e-20, 1e-42, 1e-200])
 def test_tiny_rates_keep_their_ratios(trials, read_rates, gain):
     scaled, means = trials.assign(rate=trials.rate * gain), compute_means(trials)
@@ -193,6 +199,7 @@ def test_assembly_beyond_float32_range_is_refused(trials, read_rates):
         read_rates(build_assembly(trials) * 1e60)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", ["day", "recording_id", "Tetrode"])
 def test_cells_of_sessions_with_different_objects_are_not_merged(trials, read_rates, name):
     table = trials.assign(**{name: trials.object == "car"})
@@ -201,6 +208,7 @@ def test_cells_of_sessions_with_different_objects_are_not_merged(trials, read_ra
     np.testing.assert_allclose(read_rates(table, average=[name]), compute_means(trials), rtol=1e-6)
 
 
+@pytest.mark.integration
 def test_split_column_is_not_silently_ignored(trials, read_rates):
     table = trials.assign(split=np.where(trials["size"] == 1, "train", "test"))
     assembly = build_assembly(trials).assign_coords(split=lambda array: array["size"])

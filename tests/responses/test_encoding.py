@@ -25,6 +25,7 @@ def create_responses(row_count, unit_count, density, seed=0):
     return label_responses(layers, pd.DataFrame(labels), {"model": "=é"})
 
 
+@pytest.mark.integration
 @given(st.integers(1, 40), st.integers(1, 90), st.sampled_from([0, 0.1, 1]), st.integers(0, 99))
 def test_responses_round_trip_for_any_chunking(row_count, unit_count, density, seed):
     expected = create_responses(row_count, unit_count, density, seed)

@@ -37,6 +37,7 @@ def write_nwb(directory, image_column="image"):
         writer.write(file)
 
 
+@pytest.mark.integration
 def test_nwb_trials_and_window(directory):
     write_nwb(directory)
     np.testing.assert_allclose(read_experiment(directory).regions["IT"].trials, TRIALS)
@@ -47,6 +48,7 @@ def test_nwb_trials_and_window(directory):
         read_experiment(directory, window=(0, 0.5))
 
 
+@pytest.mark.integration
 def test_image_column_can_be_named(directory):
     write_nwb(directory, "shown")
     with pytest.raises(StimulusError, match="--neural-column image=NAME"):
@@ -55,6 +57,7 @@ def test_image_column_can_be_named(directory):
     assert [picture.name for picture in dataset.pictures] == FILES[:16]
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("version", ["v7", "v7.3"])
 @pytest.mark.parametrize("layout", ["matrix", "table"])
 def test_matlab_layouts(directory, version, layout):

@@ -102,6 +102,7 @@ def read_layers(path, export):
     return layers
 
 
+@pytest.mark.integration
 def test_fixed_model_gets_the_card_of_a_direct_run(tmp_path, no_report):
     options = {
         "conditions": ["views-9"],
@@ -117,6 +118,7 @@ def test_fixed_model_gets_the_card_of_a_direct_run(tmp_path, no_report):
     assert set(scored.scores.layer[scored.scores.model == "mine"]) == {"fine", "coarse"}
 
 
+@pytest.mark.integration
 def test_learner_gets_the_card_of_a_direct_run(tmp_path, no_report):
     options = {"conditions": ["scramble", "swap"], "objects": "1-2", "seeds": 2, "progress": False}
     directory = itbench.export_stimuli(tmp_path / "stimuli", **options)
@@ -129,6 +131,7 @@ def test_learner_gets_the_card_of_a_direct_run(tmp_path, no_report):
     assert "preference_change" in set(own.metric)
 
 
+@pytest.mark.integration
 def test_images_of_each_seed_are_restored(tmp_path):
     directory = itbench.export_stimuli(tmp_path, conditions="exemplars-5", seeds=2, progress=False)
     plans = read_export(directory).plan, build_plan(conditions="exemplars-5", seeds=2)
@@ -187,6 +190,7 @@ WRITERS = {
 }
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", WRITERS)
 def test_every_format_gives_the_labelled_responses(export, matrix, tmp_path, name):
     WRITERS[name](tmp_path / name, matrix)
@@ -231,6 +235,7 @@ def test_wrong_responses_are_refused(export, matrix, tmp_path, change, message):
         read_layers(tmp_path / "mine.npy", export)
 
 
+@pytest.mark.integration
 def test_answers_to_another_export_of_the_same_size_are_refused(matrix, tmp_path):
     other = itbench.export_stimuli(tmp_path / "other", **SMALL | {"seeds": 2})
     np.save(tmp_path / "mine.npy", matrix)
@@ -264,6 +269,7 @@ def test_bad_cell_is_named(export, matrix, tmp_path):
             read_layers(tmp_path / "a.csv", export)
 
 
+@pytest.mark.integration
 def test_learner_files_must_be_complete_and_correctly_numbered(exported, export, tmp_path):
     mine = tmp_path / "mine"
     train_from_export(exported, mine)
@@ -305,6 +311,7 @@ def test_edited_export_is_refused(directory):
         read_export(directory)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

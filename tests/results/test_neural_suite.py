@@ -87,6 +87,7 @@ def get_values(run, column="value"):
     )
 
 
+@pytest.mark.integration
 def test_predictivity_approaches_the_ceiling_only_for_the_true_layer(run):
     values, ceilings = (get_values(run, name)["predictivity"] for name in ("value", "ceiling"))
     assert ceilings.to_numpy() == pytest.approx(0.8**0.5, abs=0.03)
@@ -95,6 +96,7 @@ def test_predictivity_approaches_the_ceiling_only_for_the_true_layer(run):
     assert values["noise", "random"] == pytest.approx(0, abs=0.15)
 
 
+@pytest.mark.integration
 def test_partial_predictivity_removes_the_predictions_of_gabor(run, experiment):
     values = get_values(run)["predictivity_partial"]
     assert np.isnan(values["gabor", "V1"])
@@ -108,6 +110,7 @@ def test_partial_predictivity_removes_the_predictions_of_gabor(run, experiment):
         assert values["blocks", layer] == pytest.approx(expected.value, abs=1e-5)
 
 
+@pytest.mark.integration
 def test_intervals_resample_the_objects(run, experiment):
     table = pd.read_csv(experiment / "responses.csv").query("region == 'IT'")
     gabor = run.responses("gabor", "rig")
@@ -126,6 +129,7 @@ def test_evaluator_gives_the_scores_of_the_run(run, experiment):
         assert values[f"rig/IT/{metric}"] == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("sees_colour", [False, True])
 def test_baseline_has_the_folds_of_a_model_whose_grey_images_repeat(sees_colour):
     rng, stimuli = np.random.default_rng(0), np.arange(60) % 40
@@ -173,6 +177,7 @@ def test_baseline_is_fitted_once_and_its_scores_follow_gabor(run, experiment, tm
     assert calls == all_calls and other_value != value
 
 
+@pytest.mark.integration
 def test_rsa_and_decoding_separate_the_model_from_noise(run):
     values = get_values(run)
     assert values["rsa", "blocks", "blocks"] > 0.25 > 0.05 > values["rsa", "noise", "random"]
@@ -180,6 +185,7 @@ def test_rsa_and_decoding_separate_the_model_from_noise(run):
     assert min(values["decoding", "neurons", "IT"], values["decoding", "blocks", "blocks"]) > 0.5
 
 
+@pytest.mark.integration
 def test_stored_tables_reopen(run):
     reopened = itbench.load_run(run.directory)
     assert list(pd.read_csv(run.directory / "neural.csv").columns) == COLUMNS
@@ -190,6 +196,7 @@ def test_stored_tables_reopen(run):
     assert fits.value.median() == pytest.approx(get_values(run)["predictivity", "blocks", "blocks"])
 
 
+@pytest.mark.integration
 def test_card_and_report_show_predictivity_beside_the_controls(run, capsys):
     print_card([run])
     lines = capsys.readouterr().out.splitlines()
@@ -201,6 +208,7 @@ def test_card_and_report_show_predictivity_beside_the_controls(run, capsys):
     assert figures >= {"predictivity", "rsa", "decoding", "neuron-fits", "rdms-1"}
 
 
+@pytest.mark.integration
 def test_differences_between_models_are_paired(run):
     comparisons = {c.row.name: c for c in compare_rows(Card([itbench.load_run(run.directory)]))}
     differences = {d.description: d for d in comparisons["noise"].differences}
@@ -211,6 +219,7 @@ def test_differences_between_models_are_paired(run):
     assert "predictivity_partial" not in {d.name for d in comparisons["gabor"].differences}
 
 
+@pytest.mark.integration
 def test_other_metric_version_refuses_both_predictivity_scores(run, tmp_path):
     metrics = run.metadata.metrics
     metrics = metrics | {"predictivity": replace(metrics["predictivity"], version=1)}
@@ -220,6 +229,7 @@ def test_other_metric_version_refuses_both_predictivity_scores(run, tmp_path):
     assert "on predictivity: the metric versions differ (1 against 2)" in report.refusals[0]
 
 
+@pytest.mark.integration
 def test_changed_recordings_are_not_served_from_the_cache(run, experiment, tmp_path, no_report):
     table = pd.read_csv(experiment / "responses.csv")
     shuffled = dict(zip(table.image.unique(), np.roll(table.image.unique(), 1), strict=True))
@@ -230,6 +240,7 @@ def test_changed_recordings_are_not_served_from_the_cache(run, experiment, tmp_p
     assert get_values(run)[key] > 0.7 and get_values(result)[key] == pytest.approx(0, abs=0.15)
 
 
+@pytest.mark.integration
 def test_neural_scores_are_paired_across_runs_only_for_equal_recordings(run, tmp_path):
     later = replace(run, directory=tmp_path)
     report = itbench.merge_runs([run, later], rows=["pixels", "blocks [B]"], against="pixels")
@@ -248,6 +259,7 @@ def test_neural_scores_are_paired_across_runs_only_for_equal_recordings(run, tmp
     assert not ((report.differences.row + report.differences.baseline).str.count("B]") == 1).any()
 
 
+@pytest.mark.integration
 def test_exported_model_gets_the_direct_scores(run, experiment, tmp_path, no_report):
     options = {"suites": {"neural": experiment}, "quick": True, "progress": False}
     pretraining = itbench.Pretraining(objects=1)
@@ -307,6 +319,7 @@ def test_absent_data_sets_are_named_with_the_fetch_command(cli):
     assert status == 2 and "itbench fetch majaj-hong-640" in output
 
 
+@pytest.mark.integration
 def test_controls_match_the_independent_reference_values(shared, tmp_path, no_report):
     conditions = ["majaj-hong-640", "kriegeskorte-92"]
     options = {"data": shared / "neural", "quick": True, "jobs": 1, "progress": False}

@@ -25,6 +25,7 @@ def get_pixels(condition):
     return np.array([condition.images[key] for key in condition.table.stimulus_id])
 
 
+@pytest.mark.integration
 def test_rank_order_is_one_for_separable_tuning(compute_scores):
     tuning = TUNING.argsort(axis=0) + 1
     scores = compute_scores("rank_order", lambda t: tuning[t.label] * compute_position_gains(t))
@@ -35,6 +36,7 @@ def test_rank_order_is_zero_for_object_detectors(compute_scores):
     assert compute_scores("rank_order", lambda t: np.eye(6)[t.label])["signature"] == 0
 
 
+@pytest.mark.integration
 @given(seed=st.integers(0, 999))
 def test_rank_order_and_its_jackknife_match_scipy(seed):
     rng = np.random.default_rng(seed)
@@ -54,6 +56,7 @@ def test_rank_order_and_its_jackknife_match_scipy(seed):
     np.testing.assert_allclose(rank_order.compute_rank_order(scores), expected, atol=1e-5)
 
 
+@pytest.mark.integration
 def test_position_is_decoded_from_position_units_only(compute_scores):
     def encode_position(table):
         return pd.get_dummies(table.value * 100 + table.value_y)
@@ -65,6 +68,7 @@ def test_position_is_decoded_from_position_units_only(compute_scores):
     assert conjunctions["signature"] == pytest.approx(0, abs=1e-9)
 
 
+@pytest.mark.integration
 @given(seed=st.integers(0, 999))
 def test_position_decoding_matches_scikit_learn(seed):
     rng = np.random.default_rng(seed)
@@ -80,12 +84,14 @@ def test_position_decoding_matches_scikit_learn(seed):
     np.testing.assert_allclose(actual, expected, atol=1e-9)
 
 
+@pytest.mark.integration
 def test_position_is_not_decoded_from_a_copy_of_the_object():
     stimuli = np.tile(np.arange(72).reshape(8, 9), (2, 1))
     scores = np.random.default_rng(0).normal(size=(72, 200))[stimuli]
     assert position_decoding.decode_position(scores, stimuli).mean() == pytest.approx(0, abs=0.1)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("combine", "score", "expected"),
     [
@@ -142,12 +148,14 @@ def test_selectivity_correlates_with_tolerance_as_constructed(compute_scores, si
     assert scores["signature"] == pytest.approx(sign, abs=1e-5)
 
 
+@pytest.mark.integration
 def test_selectivity_and_tolerance_are_uncorrelated_in_noise(compute_scores):
     rng = np.random.default_rng(0)
     scores = compute_scores("selectivity_tolerance", lambda t: rng.exponential(size=(len(t), 1000)))
     assert abs(scores["signature"]) < 0.1
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(("axis", "expected"), [(2, 1), (1, -1), (None, 0)])
 def test_mirror_index_detects_the_invariant_axis(compute_scores, get_condition, axis, expected):
     pixels = get_pixels(get_condition("mirror_confusion"))
@@ -178,6 +186,7 @@ def test_occlusion_covers_the_stated_share_of_the_objects(get_condition):
     np.testing.assert_allclose(areas / areas[0], [1, 0.75, 0.5, 0.25], atol=0.05)
 
 
+@pytest.mark.integration
 def test_tuning_breadth_counts_the_images_above_half_the_peak(compute_scores):
     def create_rates(table):
         rates = np.where(np.arange(len(table)) < len(table) // 10, 1, 0.5)
@@ -197,6 +206,7 @@ def test_swap_score_counts_only_a_change_at_the_swapped_value(compute_scores, pr
     assert compute_scores("swapped_objects", create_rates)["signature"] == pytest.approx(expected)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("file_name", "expected"),
     [("zhang_desimone_it.csv", ["0.35", "0.50"]), ("freiwald_tsao_am.csv", ["0.18", "0.82"])],

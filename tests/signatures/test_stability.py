@@ -9,7 +9,7 @@ import pytest
 from itbench.conditions.selection import build_plan
 from itbench.discovery.registry import Registry
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.integration, pytest.mark.filterwarnings("error")]
 NON_NEGATIVE_METRICS = {"halved_share", "selectivity_tolerance", "tuning_breadth"}
 
 

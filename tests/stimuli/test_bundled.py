@@ -42,6 +42,7 @@ def test_files_match_index_and_fit_in_25_mb():
     assert sum(path.stat().st_size for path in expected_digests) < 25e6
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("kind", "objects", "values"),
     [
@@ -67,6 +68,7 @@ def test_each_set_is_complete_and_unclipped(kind, objects, values, split):
     assert (load_images(kind, split)[..., [0, -1]] == GREY).all()
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("kind", ["turntable", "real-cups"])
 def test_objects_match_in_area_and_mean_level(kind, split):
     foreground = load_images(kind, split) != GREY

@@ -94,6 +94,7 @@ def serve():
         server.shutdown()
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("create_archive", [create_zip, create_tar])
 @pytest.mark.parametrize("prefix", ["", "att_faces/"])
 def test_find_locates_fetched_dataset(tmp_path, serve, capsys, create_archive, prefix):
@@ -177,6 +178,7 @@ def test_builtin_specs_expose_url_and_checksum():
     assert [name for name, file in files if not file.checksum] == ["aloi"]
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     "name", ["majaj-hong-640", "cowley-v4", "kalfas-shapes", "kriegeskorte-92"]
 )
@@ -256,6 +258,7 @@ def test_unknown_name_error_suggests_nearest(tmp_path):
         fetch("coil-2", tmp_path)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("prefix", ["", "toys/"])
 def test_command_fetches_plugin_dataset_and_prints_credit(serve, cli, tmp_path, prefix):
     url = serve(create_zip([f"{prefix}ball/1.png", f"{prefix}cube/1.png"]))

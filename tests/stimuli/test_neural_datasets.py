@@ -61,6 +61,7 @@ def test_repeated_picture_and_short_label_are_rejected():
         NeuralDataset("", pictures, {}, labels={"size": [1]})
 
 
+@pytest.mark.integration
 def test_files_match_source_list(shared):
     sources = pd.read_csv(shared / "neural/sources.csv").itertuples()
     assert {
@@ -70,6 +71,7 @@ def test_files_match_source_list(shared):
     } == {(row.path, f"sha256:{row.sha256}", row.url) for row in sources}
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", NAMES)
 def test_dataset_is_found_in_own_directory_with_credit(shared, datasets, name):
     (dataset,), _ = find_all("neural", shared / "neural" / name.replace("-", "_"))
@@ -81,6 +83,7 @@ def test_dataset_is_found_in_own_directory_with_credit(shared, datasets, name):
     assert len({image.tobytes() for image in images}) == len(images)
 
 
+@pytest.mark.integration
 def test_majaj_hong_join_matches_oracle(shared, datasets):
     oracle = pd.read_csv(shared / "oracles/majaj_hong_640_index.csv")
     expected = np.load(shared / "neural/majaj_hong_640/IT.npy")[oracle.it_row_index]
@@ -93,6 +96,7 @@ def test_majaj_hong_join_matches_oracle(shared, datasets):
         assert objects.factorize()[0].tolist() == oracle.obj.factorize()[0].tolist()
 
 
+@pytest.mark.integration
 def test_archived_image_fills_frame(shared, datasets):
     picture = datasets["cowley-v4"].pictures[100]
     with zipfile.ZipFile(shared / "neural/cowley_v4/images_210325.zip") as archive:
@@ -100,11 +104,13 @@ def test_archived_image_fills_frame(shared, datasets):
     np.testing.assert_array_equal(picture.load(), expected)
 
 
+@pytest.mark.integration
 def test_cowley_trials_match_file(shared, datasets):
     expected = np.load(shared / "neural/cowley_v4/responses_210325.npy").transpose(1, 0, 2)
     np.testing.assert_allclose(datasets["cowley-v4"].regions["V4"].trials, expected, rtol=1e-6)
 
 
+@pytest.mark.integration
 def test_kalfas_counts_match_oracle(shared, datasets):
     oracle = pd.read_csv(shared / "oracles/kalfas_spike_counts.csv")
     dataset = datasets["kalfas-shapes"]
@@ -114,6 +120,7 @@ def test_kalfas_counts_match_oracle(shared, datasets):
     assert not dataset.has_objects
 
 
+@pytest.mark.integration
 def test_kriegeskorte_rdms_match_files(shared, datasets):
     directory, regions = shared / "neural/kriegeskorte_92", datasets["kriegeskorte-92"].regions
     sessions = loadmat(directory / "92_brainRDMs.mat")["RDMs"]["RDM"].squeeze()
@@ -140,6 +147,7 @@ def test_partial_copy_is_skipped_with_file_name(tmp_path, name):
         find("neural", tmp_path)
 
 
+@pytest.mark.integration
 def test_damaged_copy_does_not_hide_complete_copy(shared, tmp_path):
     for parent in ("a", "b"):
         target = tmp_path / parent / "cowley-v4"
@@ -150,6 +158,7 @@ def test_damaged_copy_does_not_hide_complete_copy(shared, tmp_path):
     assert not skipped
 
 
+@pytest.mark.integration
 def test_renamed_copy_is_recognised_by_checksum(shared, tmp_path):
     for file in DATASETS["cowley-v4"].files:
         shutil.copyfile(shared / "neural/cowley_v4" / file.name, tmp_path / file.name)

@@ -63,6 +63,7 @@ def module_directory(tmp_path_factory):
     return write_images(tmp_path_factory.mktemp("experiment"))
 
 
+@pytest.mark.integration
 @given(seed=st.integers(0, 2**16), has_trial_column=st.booleans())
 def test_row_order_has_no_effect(module_directory, seed, has_trial_column):
     table = create_table().sample(frac=0.95, random_state=1)
@@ -73,6 +74,7 @@ def test_row_order_has_no_effect(module_directory, seed, has_trial_column):
     np.testing.assert_array_equal(actual.regions["IT"].trials, expected.regions["IT"].trials)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     "pattern", ["images/{}.png", "{}.png", "{}", "./images/{}", r"D:\lab\images\{}.PNG"]
 )
@@ -165,6 +167,7 @@ INVALID_TABLES = {
 }
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("message", INVALID_TABLES)
 def test_invalid_table_error_names_item(directory, message):
     with pytest.raises(StimulusError, match=message):
@@ -257,6 +260,7 @@ def test_truncated_public_file_is_named(assembly_directory, name):
     assert name in reason
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     "transform",
     [
@@ -293,6 +297,7 @@ INVALID_ASSEMBLIES = {
 }
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("message", INVALID_ASSEMBLIES)
 def test_invalid_assembly_error_names_item(assembly_directory, message):
     INVALID_ASSEMBLIES[message](create_assembly()).to_netcdf(assembly_directory / ASSEMBLY)
@@ -318,6 +323,7 @@ def test_second_image_archive_is_rejected(assembly_directory):
         read_experiment(assembly_directory)
 
 
+@pytest.mark.integration
 def test_documented_example_reads_experiment(run_page, tmp_path, no_report, monkeypatch):
     monkeypatch.setattr("itbench.execution.executor.LocalExecutor", lambda _: ThreadPoolExecutor(1))
     scores, shape = run_page("docs/neural-data.md", tmp_path)

@@ -5,6 +5,8 @@ import xarray as xr
 import itbench
 from itbench.report.card import Card
 
+pytestmark = pytest.mark.integration
+
 
 class Recurrent:
     def respond(self, images):
@@ -30,7 +32,6 @@ def get_criteria(run, label):
     return rows.dropna(subset="value").set_index("criterion").value.to_dict()
 
 
-@pytest.mark.integration
 @pytest.mark.parametrize("split", ["calibration", "test"])
 def test_values_equal_those_of_a_run(split, learner_class, tmp_path, no_report):
     options = {"conditions": ["combined", "novel-faces"], "objects": (), "split": split}
@@ -45,7 +46,6 @@ def test_values_equal_those_of_a_run(split, learner_class, tmp_path, no_report):
         assert "combined" in values and values == pytest.approx(get_criteria(run, label), abs=1e-12)
 
 
-@pytest.mark.integration
 def test_trials_and_neural_scores_equal_those_of_a_run(shared, tmp_path, no_report):
     options = {"conditions": "kalfas-shapes", "data": shared / "neural", "trials": 2}
     options["split"] = "calibration"
@@ -83,7 +83,6 @@ def test_invalid_arguments_are_refused(evaluator, learner_class):
         itbench.Evaluator(split="validation")
 
 
-@pytest.mark.integration
 def test_page_runs(run_page, tmp_path, no_report):
     outputs = run_page("docs/developing.md", tmp_path)
     assert [line.split()[:2] for line in outputs[1].splitlines()] == [["0", "2"], ["1", "2"]]

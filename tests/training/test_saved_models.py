@@ -110,6 +110,7 @@ def test_new_condition_restores_the_cached_state(run_models, plugin, count_pretr
     assert count_pretrainings() == 1
 
 
+@pytest.mark.integration
 def test_cached_state_depends_on_the_task(learner_class, count_pretrainings):
     schedule = PretrainingPlan().create_schedule(5)
     smooth = PretrainingPlan(itbench.Pretraining(motion="smooth")).create_schedule(5)
@@ -131,6 +132,7 @@ def test_incomplete_cached_state_is_refused(learner_class):
         task.train_model(learner_class())
 
 
+@pytest.mark.integration
 def test_further_training_is_recorded(plugin, saved_path, tmp_path):
     def get_record(model):
         return resolve_one_model(model, load_registry(plugin))[0].network.pretraining
@@ -143,6 +145,7 @@ def test_further_training_is_recorded(plugin, saved_path, tmp_path):
     assert not get_record(f"saved:path={saved_path}").is_standard
 
 
+@pytest.mark.integration
 def test_created_model_is_frozen_once_it_has_learned():
     model = itbench.create_model("lookup")
     assert resolve_one_model(model, load_registry())[0].network is None
@@ -171,6 +174,7 @@ def test_damaged_file_is_refused_or_harmless(plugin, saved_path, fraction, is_tr
         assert "damaged.npz" in str(error)
 
 
+@pytest.mark.integration
 def test_pickled_array_is_never_loaded(plugin, saved_path):
     np.save(stream := io.BytesIO(), np.array([print], object))
     with zipfile.ZipFile(saved_path, "a") as archive:
@@ -179,6 +183,7 @@ def test_pickled_array_is_never_loaded(plugin, saved_path):
         itbench.load_model(saved_path, plugins=plugin)
 
 
+@pytest.mark.integration
 def test_mismatched_model_is_refused(plugin, saved_path, learner_class):
     with pytest.raises(itbench.InputError, match=r"saved\.npz needs the plugin.*'learner'"):
         itbench.load_model(saved_path)
@@ -189,6 +194,7 @@ def test_mismatched_model_is_refused(plugin, saved_path, learner_class):
         itbench.load_model(saved_path, plugins=plugin)
 
 
+@pytest.mark.integration
 def test_object_of_the_users_class_needs_an_instance(learner_class, tmp_path):
     model = itbench.pretrain_model(learner_class(), pretraining=FIVE_OBJECTS, out=tmp_path / "a")
     with pytest.raises(itbench.InputError, match=r"load_model\(path, model=\.\.\.\)"):
@@ -197,6 +203,7 @@ def test_object_of_the_users_class_needs_an_instance(learner_class, tmp_path):
     np.testing.assert_array_equal(loaded.respond(IMAGES), model.respond(IMAGES))
 
 
+@pytest.mark.integration
 def test_command_saves_a_model_and_keeps_other_files(cli, plugin, count_pretrainings):
     def pretrain(*arguments):
         return cli("pretrain", "--plugin", plugin, *arguments)
