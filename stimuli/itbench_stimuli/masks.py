@@ -1,6 +1,7 @@
 """Feathered masks for faces: an irregular oval, and four round parts on a grid."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,7 +53,7 @@ def arrange_parts(sprite: Sprite, order: Sequence[int]) -> Sprite:
     return quantise_levels(GREY + deviations), result_opacity
 
 
-def _compute_coordinates(shape: tuple[int, ...]) -> tuple[Opacity, Opacity]:
+def _compute_coordinates(shape: tuple[int, ...]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return the column y and the row x of pixel centres, in a box that spans -1 to 1."""
     y, x = ((2 * np.arange(side, dtype=np.float32) + 1) / side - 1 for side in shape)
     return y[:, None], x

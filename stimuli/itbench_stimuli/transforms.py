@@ -153,7 +153,7 @@ def find_bounding_box(foreground: NDArray[np.bool_]) -> tuple[slice, slice]:
     """Return the rows and columns that enclose `foreground`; the whole image if it is empty."""
     rows, columns = (
         slice(int(is_covered.argmax()), len(is_covered) - int(is_covered[::-1].argmax()))
-        for is_covered in (foreground.any(axis=1), foreground.any(axis=0))
+        for is_covered in (np.asarray(foreground.any(axis=axis)) for axis in (1, 0))
     )
     return rows, columns
 
