@@ -15,6 +15,7 @@ NAMES = [
 ]
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(("package", "name"), NAMES)
 def test_docstring_is_complete_and_its_examples_pass(
     package, name, monkeypatch, tmp_path, no_report

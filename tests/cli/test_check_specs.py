@@ -117,6 +117,7 @@ def shift_by_seed(image, seed):
     return np.roll(image, seed)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("options", "check_name", "text"),
     [
@@ -155,6 +156,7 @@ def metric_samples():
     return samples
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("compute", "check_name", "text"),
     [
@@ -176,6 +178,7 @@ def test_metric_fault_is_reported(metric_samples, compute, check_name, text):
     assert_fault(PluginKind.METRIC, spec, metric_samples, check_name, text)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("region", "name", "check_name", "text"),
     [
@@ -201,6 +204,7 @@ def estimate_without_none_check(evidence):
     return itbench.Estimate.from_table(evidence.get_table(CONDITION, "associator_accuracy"))
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("options", "decide", "check_name", "text"),
     [
@@ -236,6 +240,7 @@ def plot_first_score(card):
     return plot_title(card.runs[0].scores.query("condition == @CONDITION").value.iloc[0])
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("plot", "check_name", "text"),
     [
@@ -269,6 +274,7 @@ def itbench_datasets():
 """
 
 
+@pytest.mark.integration
 def test_file_without_name_checks_every_spec(cli):
     Path("mine.py").write_text(PLUGIN)
     status, output = cli("check", "--plugin", "mine.py")
@@ -296,6 +302,7 @@ def test_invalid_arguments_are_usage_errors(cli, arguments, message):
     assert message in output
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("function", [itbench.check, itbench.create_model])
 def test_docstring_examples_pass(function):
     runner = doctest.DocTestRunner()

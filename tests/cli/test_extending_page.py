@@ -1,6 +1,8 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 import itbench
 import itbench_stimuli
 from itbench.core.names import PluginKind
@@ -10,6 +12,7 @@ from itbench.validation.targets import load_validator
 PAGE = "docs/extending.md"
 
 
+@pytest.mark.integration
 def test_example_of_each_hook_takes_effect(run_page, tmp_path):
     check_output, run_output = run_page(PAGE, tmp_path)
     assert "No faults." in check_output

@@ -14,6 +14,7 @@ import itbench
 CHECKOUT = Path(__file__).parents[2]
 
 
+@pytest.mark.integration
 @pytest.mark.skipif(not shutil.which("uv"), reason="uv is not on PATH")
 def test_scaffold_installs_and_runs_beside_wheel(tmp_path):
     environment = tmp_path / "environment"

@@ -12,6 +12,8 @@ import pytest
 import itbench
 from itbench.core.names import PluginKind
 
+pytestmark = pytest.mark.integration
+
 MODULES = {kind: f"itbench-my-{kind}/itbench_my_{kind}.py" for kind in PluginKind}
 
 
@@ -40,12 +42,10 @@ def package_directories(cli, tmp_path):
     return sorted(tmp_path.iterdir())
 
 
-@pytest.mark.integration
 def test_generated_tests_pass_without_installation(package_directories):
     assert "6 passed" in run_module("pytest", "-p", "no:cacheprovider", *package_directories)
 
 
-@pytest.mark.integration
 def test_installed_scaffolds_reach_report_that_rebuilds_without_them(cli, package_directories):
     for directory in package_directories:
         install_package(directory)
@@ -73,7 +73,6 @@ def test_installed_scaffolds_reach_report_that_rebuilds_without_them(cli, packag
         assert "Can objects be decoded from new views?" in page
 
 
-@pytest.mark.integration
 def test_learner_template_passes_checks_and_is_saved_whole(cli):
     pytest.importorskip("torch")
     cli("new-plugin", "mine", "--kind", "learner")
@@ -145,7 +144,6 @@ def test_failing_hook_is_listed_with_its_error(cli, kind, body, cause):
     assert {row.split()[0] for row in rows[1:]} == set(PluginKind)
 
 
-@pytest.mark.integration
 def test_broken_specs_are_reported_and_others_complete(cli, package_directories):
     Path("unimportable.py").write_text("import no_such_package")
     for kind, (hook, expression) in SPEC_EXPRESSIONS.items():

@@ -69,6 +69,7 @@ def create_registry(tmp_path):
     return load_plugin
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     "options",
     [{"data": ".."}, {"data": "../.."}, {"data": "."}, {"suites": "turntable=../toys"}],
@@ -82,6 +83,7 @@ def test_source_takes_name_and_credit_from_spec(data, create_registry, monkeypat
     assert not plan.plugin_errors
 
 
+@pytest.mark.integration
 def test_plugin_dataset_precedes_builtin_dataset(data, create_registry):
     (data / "coil-20").mkdir()
     for index in range(8 * 72):
@@ -90,6 +92,7 @@ def test_plugin_dataset_precedes_builtin_dataset(data, create_registry):
     assert list(plan.sources) == ["toy-set"]
 
 
+@pytest.mark.integration
 def test_dataset_can_have_new_kind(data, create_registry):
     registry = create_registry(NEW_KIND)
     from_data = build_plan("figurines", data=data, registry=registry)
@@ -100,6 +103,7 @@ def test_dataset_can_have_new_kind(data, create_registry):
         build_plan(conditions="poses", registry=registry)
 
 
+@pytest.mark.integration
 def test_load_and_reader_import_sibling_modules(data, create_registry, tmp_path):
     (tmp_path / "toy_reader.py").write_text("from itbench_stimuli import read_image")
     registry = create_registry(
@@ -121,6 +125,7 @@ def test_load_and_reader_import_sibling_modules(data, create_registry, tmp_path)
     assert "toy_reader" not in sys.modules
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("source", "message", "conditions"),
     [

@@ -11,6 +11,7 @@ def build_condition(name, **options):
     return condition
 
 
+@pytest.mark.integration
 def test_combined_covers_its_ranges_on_distinct_backgrounds():
     condition = build_condition("combined")
     table = condition.table
@@ -30,12 +31,14 @@ def test_named_objects_are_not_extended():
     assert list(build_condition("novel-size", objects="3,5").table.object.unique()) == ["3", "5"]
 
 
+@pytest.mark.integration
 def test_novel_condition_has_the_images_of_its_familiar_one():
     novel, familiar = (build_condition(name, objects="1-2") for name in ("novel-size", "size"))
     assert novel.table.equals(familiar.table)
     assert (novel.frozen, familiar.frozen) == (True, False)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", ["novel-faces", "cluttered-faces", "rearranged"])
 def test_faces_are_tested_on_other_photographs(name):
     table = build_condition(name, objects="1-2").table
@@ -44,6 +47,7 @@ def test_faces_are_tested_on_other_photographs(name):
     assert files["train"].isdisjoint(files["held-out"]) and table.stimulus_id.is_unique
 
 
+@pytest.mark.integration
 def test_every_photograph_has_every_arrangement_with_its_own_transform():
     table = build_condition("rearranged", objects="1-2").table
     counts = pd.crosstab(table.file, table.arrangement)
@@ -51,6 +55,7 @@ def test_every_photograph_has_every_arrangement_with_its_own_transform():
     assert not table.duplicated(["dx", "dy"]).any()
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("cup_count", [2, 5])
 def test_crossed_cups_are_tested_only_with_the_names_of_other_cups(tmp_path, cup_count):
     rng = np.random.default_rng(0)

@@ -6,6 +6,8 @@ from PIL import Image
 
 import itbench
 
+pytestmark = pytest.mark.integration
+
 NAMES = ["Tasse é", "<b>=1+1", "obj 10"]
 
 

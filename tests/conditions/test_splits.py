@@ -72,6 +72,7 @@ def test_calibration_image_in_pretraining_frames_is_rejected(tmp_path):
         build_plan(conditions="novel-faces", pretraining=Pretraining(frames=tmp_path), **options)
 
 
+@pytest.mark.integration
 def test_real_splits_share_no_image_or_object(shared):
     conditions = ["novel-size", "novel-faces", "crossed-cups", "exemplars-5"]
     calibration = build_plan((), conditions, shared / "data", split="calibration")
@@ -85,6 +86,7 @@ def test_real_splits_share_no_image_or_object(shared):
     assert any(note.startswith("coil-20 has 4 calibration") for note in calibration.notes)
 
 
+@pytest.mark.integration
 def test_neural_splits_are_halves_of_each_data_set(shared):
     calibration, test, whole = (
         build_plan("neural", data=shared / "neural", split=split) for split in Split
@@ -107,6 +109,7 @@ def test_calibration_objects_exclude_preferred_and_following_objects():
     assert list_calibration_objects("turntable", source, [0, 16]) == list(map(str, expected))
 
 
+@pytest.mark.integration
 def test_own_images_are_split_by_object(tmp_path):
     suites = write_objects(tmp_path, 5)
     calibration, test = (build_plan(suites, split=split) for split in SPLITS)

@@ -49,6 +49,7 @@ def test_least_recently_used_entry_is_evicted(tmp_path):
     assert (tmp_path / "thesis.tex").exists()
 
 
+@pytest.mark.integration
 @given(strategies.lists(strategies.integers(0, 900) | strategies.integers(0, 120_000)))
 def test_size_never_exceeds_limit(tmp_path_factory, sizes):
     cache = Cache(tmp_path_factory.mktemp("cache"), max_bytes=100_000)

@@ -91,6 +91,7 @@ def test_input_is_never_replaced(out, name):
     assert read_files(out) == OLD_FILES
 
 
+@pytest.mark.integration
 def test_export_never_replaces_the_images_that_a_list_names(tmp_path):
     options = {"conditions": "size", "quick": True, "progress": False}
     export = itbench.export_stimuli(tmp_path / "export", objects="1-2", **options)
@@ -136,6 +137,7 @@ def test_listing_cannot_name_files_outside_directory(out, tmp_path):
     assert (tmp_path / "thesis.tex").read_text() == "user"
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("fault", ["full disk", "interrupt", "kill"])
 def test_fault_at_any_rename_restores_earlier_output(out, tmp_path, monkeypatch, fault):
     """A copy of the directory at the moment of the fault is what SIGKILL would leave."""
@@ -173,6 +175,7 @@ def test_format_1_output_is_never_replaced(tmp_path, source, kind):
     assert list_files(directory) == expected
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     "command",
     [

@@ -113,6 +113,7 @@ def test_each_filter_prefers_its_own_orientation(design):
     assert_array_equal(preferred, range(count))
 
 
+@pytest.mark.integration
 @given(seeds, st.sampled_from([3, 7, 11, 13]), st.integers(0, 45), st.sampled_from([4, 12]))
 def test_s1(seed, side, margin, orientations):
     image = np.random.default_rng(seed).random((side + margin, side + margin), dtype=np.float32)
@@ -133,6 +134,7 @@ def test_inhibition(seed, side, fraction):
     assert_array_equal(maps, expected)
 
 
+@pytest.mark.integration
 @given(seeds, st.integers(14, 30), st.integers(2, 10), st.integers(1, 4), st.integers(0, 9))
 def test_pooling(seed, side, window, step, unknown_rows):
     levels = make_random_levels(np.random.default_rng(seed), [side, side - 5], 2, unknown_rows)
@@ -145,6 +147,7 @@ def test_pooling(seed, side, window, step, unknown_rows):
     assert (actual.grid.side - 1) * step + window <= side
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     "stage",
     [
@@ -168,6 +171,7 @@ def test_best_match(stage, seed, unknown_rows):
     assert_allclose(BestMatchLayer(dictionary, stage.search_radius)(levels), expected, atol=1e-5)
 
 
+@pytest.mark.integration
 @given(seeds, st.integers(0, 9))
 def test_pooled_maps(seed, unknown_rows):
     rng = np.random.default_rng(seed)
@@ -184,6 +188,7 @@ def test_pooled_maps(seed, unknown_rows):
     )
 
 
+@pytest.mark.integration
 def test_classic_model_from_pixels_to_c2():
     image = generate_textures(1, 128)[0]
     design = architecture.build_classic()

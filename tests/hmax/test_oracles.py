@@ -11,7 +11,7 @@ from itbench_hmax.patches import build_patches
 
 MAP_TOLERANCE, VECTOR_TOLERANCE = 1e-3, 2e-4
 
-pytestmark = pytest.mark.parametrize("index", range(3))
+pytestmark = [pytest.mark.integration, pytest.mark.parametrize("index", range(3))]
 
 
 @pytest.fixture(scope="module")

@@ -22,6 +22,7 @@ def test_objects_have_equal_weight_for_unequal_image_counts():
     assert info.compute_single_cell_information(labels[:, None], labels) == pytest.approx(1)
 
 
+@pytest.mark.integration
 @given(seeds)
 def test_mean_over_objects_is_the_mutual_information(seed):
     binned = np.random.default_rng(seed).integers(3, size=(len(LABELS), 2))

@@ -78,6 +78,7 @@ def create_evidence(table):
     return Evidence(details, Subject("model", "model", {"top": 1}, ["top"]))
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_intervals_cover_at_about_95_percent(scenario):
     coverage = [measure_coverage(scenario, shape, 200) for shape in SHAPES]

@@ -45,6 +45,7 @@ def test_result_has_an_interval_and_a_ceiling_from_trials(compute):
     assert np.isnan(averaged.ceiling)
 
 
+@pytest.mark.integration
 @each_function
 def test_data_arrays_are_aligned_by_dimension_and_identifier(compute):
     expected = compute(FEATURES, TRIALS)
@@ -67,6 +68,7 @@ def test_data_frames_are_aligned_by_their_string_index(compute):
     assert actual.value == pytest.approx(compute(FEATURES, RATES).value)
 
 
+@pytest.mark.integration
 @each_function
 def test_masked_entries_are_missing(compute):
     masked = np.ma.masked_equal(replace_values(RATES, (0, 0), -999), -999)
@@ -90,6 +92,7 @@ def test_groups_are_resampled():
     assert objects.high - objects.low > 2 * (images.high - images.low)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("method", ["ridge", "pls"])
 def test_baseline_gives_the_partial_correlation(method):
     rng = np.random.default_rng(0)

@@ -112,6 +112,7 @@ def test_median_omits_nan_and_has_no_interval_for_one_neuron():
     assert np.isnan(Estimate(bootstrap_median(np.array([0.4]))).interval).all()
 
 
+@pytest.mark.integration
 def test_neurons_and_resamples_are_processed_in_blocks(monkeypatch):
     monkeypatch.setattr(predictivity, "_BLOCK_SIZE", 2**13)
     predictions, objects, baseline = simulate_predictions(np.random.default_rng(0), 8, 100, 500)

@@ -58,6 +58,7 @@ def test_only_the_one_view_readout_requires_invariant_cells():
     assert training_indices[1].tolist() == [1, 6, 11, 16]
 
 
+@pytest.mark.integration
 @given(seeds, st.sampled_from([8, 60]))
 def test_classifiers_match_scikit_learn(seed, cells):
     training, test = create_noisy_code(seed, cells)
@@ -67,6 +68,7 @@ def test_classifiers_match_scikit_learn(seed, cells):
     assert (readouts.compute_least_squares_votes(training, LABELS, test).argmax(1) == linear).all()
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("gain", [1e4, 1e30])
 def test_svm_converges_with_large_rates(gain):
     training, test = create_noisy_code(0)

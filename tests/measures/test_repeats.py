@@ -36,6 +36,7 @@ def test_distinct_rows_and_categories_are_not_repeats():
         np.testing.assert_array_equal(identify_stimuli(values), np.arange(len(values)))
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("method", ["ridge", "pls"])
 @pytest.mark.parametrize("unit_count", [20, 300])
 def test_unrelated_features_do_not_predict_repeats(method, unit_count):
@@ -43,6 +44,7 @@ def test_unrelated_features_do_not_predict_repeats(method, unit_count):
     assert result.value == pytest.approx(0, abs=0.15)
 
 
+@pytest.mark.integration
 def test_repeats_change_neither_the_penalty_nor_the_best_layer():
     features, rates = (values[:48] for values in generate_repeats())
     layers = {"noise": features, "signal": rates[:, :10] + features[:, :10]}
@@ -52,6 +54,7 @@ def test_repeats_change_neither_the_penalty_nor_the_best_layer():
         np.testing.assert_allclose(actual[name].predicted, expected.predicted[STIMULI], atol=1e-4)
 
 
+@pytest.mark.integration
 def test_repeats_do_not_narrow_the_interval():
     features, rates = (values[:48] for values in generate_repeats())
     expected = itbench.compute_predictivity(features, rates)
@@ -96,6 +99,7 @@ def test_identical_images_are_merged_with_their_trials_and_dissimilarities():
     assert merged.recordings["V4"].rdms.tolist() == [[9, 29, 20]]
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("image_count", [16, 40])
 def test_one_neuron_stays_below_the_chance_bound(image_count):
     rng = np.random.default_rng(0)

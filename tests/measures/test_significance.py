@@ -52,6 +52,7 @@ def measure_error_rates(case, family_count, family_size):
     return (p < 0.05).mean(), np.mean([adjust_p_values(family).min() < 0.05 for family in p])
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("case", list(CASES)[:3])
 def test_error_rates_are_controlled_under_the_null(case):
     uncorrected, familywise = measure_error_rates(case, 100, 10)

@@ -61,6 +61,7 @@ def compute_expected_scores(code):
     return compute_scores(create_rates(code))
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("perturbation", PERTURBATIONS)
 @pytest.mark.parametrize("code", CODES)
 def test_perturbation_moves_no_score(code, perturbation):

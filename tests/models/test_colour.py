@@ -45,6 +45,7 @@ def write_squares(directory, colours, count=4):
     return directory
 
 
+@pytest.mark.integration
 def test_colour_reaches_respond_and_train_and_the_cache_key(present, tmp_path):
     digests = set()
     for colour in (RED, GREEN):
@@ -56,6 +57,7 @@ def test_colour_reaches_respond_and_train_and_the_cache_key(present, tmp_path):
     assert len(digests) == 1
 
 
+@pytest.mark.integration
 def test_pretraining_frames_are_in_colour_and_grey_sources_are_repeated(present, tmp_path):
     pretraining = itbench.Pretraining(frames=write_squares(tmp_path / "frames", [RED] * 2))
     plan = build_plan(conditions="novel-size", objects="1-2", pretraining=pretraining)
@@ -121,6 +123,7 @@ def tinted(tmp_path_factory):
     return directory
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("suite", "name"),
     [

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.integration
+
 PLUGIN_DIRECTORY = Path(import_module("itbench_simd").__file__).parents[1]
 
 
@@ -31,7 +33,6 @@ def test_fingerprint_covers_every_imported_plugin_package(package, tmp_path):
         assert before.isdisjoint(list_fingerprints())
 
 
-@pytest.mark.integration
 @pytest.mark.parametrize("name", ["hmax", "visnet-sfa"])
 def test_disabled_compiler_is_an_input_error_and_not_a_fault(name, cli, monkeypatch):
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")

@@ -24,6 +24,7 @@ BROKEN_SOURCES = {
 }
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(("source", "cause"), BROKEN_SOURCES.items(), ids=BROKEN_SOURCES.values())
 def test_broken_plugin_is_listed_and_others_load(cli, tmp_path, source, cause):
     (tmp_path / "bad.py").write_text(source.format(name="bad"))

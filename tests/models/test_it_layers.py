@@ -11,6 +11,7 @@ class ThreeLayers:
         return itbench.layered(dict.fromkeys("abc", images.values[:, ::64, ::64]))
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("of_spec", "of_instance", "expected"),
     [((), ["a", "b"], ["a", "b"]), ((), "a", ["a"]), (["b"], ["a"], ["b"]), ((), None, ["c"])],

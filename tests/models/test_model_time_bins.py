@@ -36,6 +36,7 @@ def get_drive(plan):
     return images[:, 96:160:16, 96:160:16].reshape(len(images), -1) / 255
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("coords", "gains"),
     [
@@ -89,6 +90,7 @@ def test_saved_responses_are_averaged_from_the_stimulus(tmp_path):
         read_arrays(tmp_path / "counts.nc", range(1, 7))
 
 
+@pytest.mark.integration
 def test_invalid_windows_are_input_errors(present):
     with pytest.raises(itbench.InputError, match="no time bin from 4 to 9"):
         present(lambda seed: Ramp(), window=(2, 9))
@@ -97,6 +99,7 @@ def test_invalid_windows_are_input_errors(present):
             itbench.run("pixels", window=window)
 
 
+@pytest.mark.integration
 def test_time_course_merges_bins_and_is_scored_at_each_point(present, small_plan):
     content = present(lambda seed: Ramp([0] * 16 + [1, 3] * 8)).files[KEY]
     course = decode_time_course(content)

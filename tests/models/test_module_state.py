@@ -88,6 +88,7 @@ def copy_model(model):
 DECORATOR = "from .settings import get_rate\ndef wrap(f): return lambda: f()\n"
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("body", "header"),
     [

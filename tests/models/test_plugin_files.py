@@ -55,6 +55,7 @@ def get_value(path):
         return module.get_value()
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_each_plugin_imports_its_own_helper(tmp_path, layout):
     original_path = list(sys.path)
@@ -64,6 +65,7 @@ def test_each_plugin_imports_its_own_helper(tmp_path, layout):
     assert sys.path == original_path
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_helper_edit_changes_value_digest_and_fingerprint(tmp_path, layout, monkeypatch):
     """The edit keeps the file's size, so a bytecode file of the same second would stay valid."""
@@ -98,6 +100,7 @@ def test_installed_plugin_with_shadowed_helper_is_refused(tmp_path, monkeypatch)
     assert "net.py is shadowed by" in registry.errors[0]
 
 
+@pytest.mark.integration
 def test_one_worker_runs_each_plugin_with_its_own_helper(tmp_path, monkeypatch):
     monkeypatch.setattr("itbench.report.page.write_report", lambda *arguments: {})
     paths = [write_plugin(tmp_path / f"v{value}", "lazy", value) for value in (8, 9)]

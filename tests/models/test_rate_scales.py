@@ -28,6 +28,7 @@ def find_faults(respond):
     return set(run_checks(config).faults)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     "respond",
     [
@@ -41,6 +42,7 @@ def test_unseeded_noise_is_detected_at_any_scale(respond):
     assert find_faults(respond) == {"no-learning", "seed"}
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(("small_count", "large_count"), [(64, 1), (1, 64)])
 def test_batch_dependence_is_detected_beside_large_units(small_count, large_count):
     def respond(images):
@@ -50,6 +52,7 @@ def test_batch_dependence_is_detected_beside_large_units(small_count, large_coun
     assert find_faults(respond) == {"batch"}
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("threshold", [-np.inf, 0, 15])
 def test_float32_rounding_is_accepted(threshold):
     def respond(images):
@@ -71,6 +74,7 @@ def compute_responses(compute_rates):
     return decode_responses(content)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(("gain", "message"), [(1e-50, "too small"), (1e50, "too large")])
 def test_layer_outside_float32_range_is_refused(gain, message):
     def respond(images):

@@ -21,6 +21,7 @@ class Noisy:
         return self.rng.normal(self.compute_drive(images), self.sd)
 
 
+@pytest.mark.integration
 def test_noise_variance_falls_with_the_trial_count(present):
     drive = present(lambda seed: Noisy(seed, 0)).rates[KEY]
     for trials, expected_count in ((None, 10), (2, 2)):
@@ -77,6 +78,7 @@ class ClosureLearner(Learner):
         self.respond = lambda images: rng.normal(self.compute_drive(images), self.sd)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("create", [Noisy, Learner, StatefulLearner, ClosureLearner])
 def test_noise_does_not_depend_on_the_other_conditions(present, tmp_path, monkeypatch, create):
     monkeypatch.setenv("ITBENCH_CACHE", str(tmp_path / "cache"))

@@ -24,6 +24,8 @@ from itbench.properties.sensitivity import compute_support
 from itbench.properties.thresholds import decide_by_headline
 from itbench.responses.storage import label_responses
 
+pytestmark = pytest.mark.integration
+
 PROPERTIES = ("invariance", "sparseness", "configuration", "identity")
 HEADLINES = ["combined", "single_cell_bits", "arrangement", "faces"]
 ALL_MET = dict.fromkeys(PROPERTIES, "meets")

@@ -35,6 +35,7 @@ def plan():
     return build_plan(conditions=[name for name, _, _ in DIGESTS], seeds=2)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(("name", "seed", "expected"), DIGESTS)
 def test_condition_has_its_released_digest(plan, name, seed, expected):
     (condition,) = (condition for condition in plan.conditions[seed] if condition.name == name)

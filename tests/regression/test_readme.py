@@ -4,11 +4,14 @@ import re
 from functools import partial
 from pathlib import Path
 
+import pytest
+
 import itbench
 
 README = Path(__file__).parents[2] / "README.md"
 
 
+@pytest.mark.integration
 def test_readme_program_scores_its_model(tmp_path, capsys, monkeypatch, no_report):
     """The program is unchanged, but its run is limited to one condition to save a minute."""
     blocks = re.findall(r"^```python\n(.*?)^```$", README.read_text(encoding="utf-8"), re.M | re.S)

@@ -15,6 +15,8 @@ from PIL import Image
 import itbench
 from itbench.core.hashing import compute_stimulus_id
 
+pytestmark = pytest.mark.integration
+
 EXPORT_DIRECTORY = Path(__file__).parents[1] / "stored_exports"
 EXPORT_NAMES = ["format-1", "format-1-windows"]
 

@@ -60,6 +60,7 @@ def test_ordering_is_judged_on_paired_differences():
     assert exceeds(greater, lesser)
 
 
+@pytest.mark.integration
 @given(st.lists(st.floats(0, 1), min_size=12, max_size=12))
 def test_ordering_and_its_reverse_never_both_hold(values):
     a, b = map(Estimate.from_table, np.reshape(values, (2, 2, 3)))

@@ -9,6 +9,8 @@ from itbench.errors import InputError
 from itbench.report.card import Card
 from itbench.report.differences import compare_rows
 
+pytestmark = pytest.mark.integration
+
 
 def list_warning_titles(*runs):
     return [warning.title for warning in Card(runs).warnings]

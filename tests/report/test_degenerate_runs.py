@@ -2,11 +2,14 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import itbench
 from itbench.report.card import Card
 from itbench.report.reasons import describe_verdict
 from itbench.report.rows import RowGroup
+
+pytestmark = pytest.mark.integration
 
 
 class Rates:
@@ -24,7 +27,7 @@ def test_silent_signed_and_one_unit_models_get_a_page(tmp_path):
     run = itbench.run(models, jobs=1, out=tmp_path / "run", progress=False, **options)
     reasons = {row.name: describe_verdict(row.cells["sparseness"]) for row in Card([run]).rows}
     assert "Falls short on single-cell information" in reasons["silent"]
-    assert "no value for population sparseness" in reasons["signed"]
+    assert "population sparseness" in reasons["signed"].partition("there is no value for")[2]
     page = (run.directory / "report.html").read_text(encoding="utf-8")
     assert reasons["silent"] in page and ">nan" not in page and "nan%" not in page
 

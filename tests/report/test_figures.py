@@ -33,6 +33,7 @@ def drawn(run, ten):
     return {each: draw_figures(each) for each in (run, ten)}
 
 
+@pytest.mark.integration
 def test_run_has_the_figures_that_it_has_data_for(drawn, run, ten):
     of_views = {"invariance", "tolerance", "views", "sparseness", "information", "cells"}
     assert of_views | {"similarity", "sweep-1", "sweep-2"} <= set(drawn[ten])
@@ -41,6 +42,7 @@ def test_run_has_the_figures_that_it_has_data_for(drawn, run, ten):
     assert {path.stem for path in (run.directory / "figures").iterdir()} == set(drawn[run])
 
 
+@pytest.mark.integration
 def test_property_without_a_figure_gets_an_interval_plot(plugin_run):
     card = Card([plugin_run])
     (spec,) = (e.spec for e in list_figure_entries(card, Registry()) if e.spec.section == "w")
@@ -48,6 +50,7 @@ def test_property_without_a_figure_gets_an_interval_plot(plugin_run):
         assert "learner" in [t.get_text() for t in spec.plot(card).axes[0].get_yticklabels()]
 
 
+@pytest.mark.integration
 def test_no_text_is_clipped_or_overlaps(drawn, monkeypatch):
     boxes, draw = [], Text.draw
 
@@ -67,6 +70,7 @@ def test_no_text_is_clipped_or_overlaps(drawn, monkeypatch):
         assert [(a, b) for (a, x), (b, y) in combinations(boxes, 2) if x.overlaps(y)] == [], name
 
 
+@pytest.mark.integration
 def test_sweep_joins_the_stored_figures_in_order_of_the_parameter(drawn, ten):
     axes = drawn[ten]["sweep-2"].axes[0]
     assert (axes.get_xlabel(), axes.get_title()) == ("power", "invariance: view")
@@ -77,6 +81,7 @@ def test_sweep_joins_the_stored_figures_in_order_of_the_parameter(drawn, ten):
     assert list(curve.get_ydata()) == list(stored.value)
 
 
+@pytest.mark.integration
 def test_ten_models_are_divided_among_facets_with_equal_scales(drawn, ten):
     figure = drawn[ten]["tolerance"]
     *legends, shared = ([t.get_text() for t in part.legends[0].texts] for part in figure.subfigs)
@@ -87,6 +92,7 @@ def test_ten_models_are_divided_among_facets_with_equal_scales(drawn, ten):
         assert len(set(colours)) == len(colours) == 5 and len(axes.lines) == 5 + len(shared)
 
 
+@pytest.mark.integration
 def test_long_model_name_is_a_heading_above_its_layers(run):
     name = "organisation/" + "n" * 25
     card = Card([run], ["learner"], {"learner": name})
@@ -97,11 +103,13 @@ def test_long_model_name_is_a_heading_above_its_layers(run):
     assert [label.get_text() for label in axes.get_yticklabels()] == [name, "early", "late"]
 
 
+@pytest.mark.integration
 def test_real_it_and_the_controls_share_the_models_axes(drawn, run):
     legend = [text.get_text() for text in drawn[run]["information"].legends[0].texts]
     assert {"learner", "pixels", "noise", "it-zhang-desimone"} <= set(legend)
 
 
+@pytest.mark.integration
 def test_names_and_warnings_are_text_in_the_svg(run, ten):
     def read_text(run):
         return "".join(
@@ -123,6 +131,7 @@ def test_ideal_code_is_drawn_as_blocks():
     np.testing.assert_allclose(sample.cosines, 1.5 * blocks.T @ blocks - 0.5, atol=1e-12)
 
 
+@pytest.mark.integration
 def test_depth_divides_many_models_among_facets(ten):
     card, key = Card([ten]), score_series.ScoreKey("invariance", "view")
     points = [(x, {key: (0.5, 0.4, 0.6)}) for x in (0, 1)]
@@ -138,6 +147,7 @@ def test_depth_divides_many_models_among_facets(ten):
     )
 
 
+@pytest.mark.integration
 def test_new_names_reach_the_sweep_legend(ten):
     first, *_, last = (row.name for row in Card([ten]).rows[:5])
     card = Card([ten], new_names={first: "Flat", last: "Steep"})
@@ -145,6 +155,7 @@ def test_new_names_reach_the_sweep_legend(ten):
     assert [text.get_text() for text in legend.texts[:2]] == ["Flat to Steep", "blocks side=8"]
 
 
+@pytest.mark.integration
 def test_layer_figures_show_only_it_layers_of_a_deep_model(run):
     subjects = run.metadata.models
     deep = replace(subjects["learner"], layers=dict.fromkeys([*map(str, range(50)), "late"], 1))

@@ -24,6 +24,7 @@ def hash_files(directory):
     return {path: hashlib.sha256(path.read_bytes()).digest() for path in files}
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("joined", [False, True])
 def test_latex_compiles_within_its_margins(plugin_run, ten, tmp_path, joined):
     if not shutil.which("pdflatex"):
@@ -39,6 +40,7 @@ def test_latex_compiles_within_its_margins(plugin_run, ten, tmp_path, joined):
     assert not re.search(rb"undefined|multiply|Overfull|too large", process.stdout), process.stdout
 
 
+@pytest.mark.integration
 @given(st.text(st.sampled_from("\\`*_[]()<>|&~$#@!:;/ a\n") | st.characters()))
 def test_any_name_is_one_cell_of_plain_text_in_markdown(name):
     tokens = MARKDOWN.parse(f"| a{text.escape_markdown(name)}z |\n| --- |\n")
@@ -49,6 +51,7 @@ def test_any_name_is_one_cell_of_plain_text_in_markdown(name):
     ]
 
 
+@pytest.mark.integration
 @given(st.text(), st.integers(3, 40))
 def test_truncated_text_is_one_short_line(name, width):
     label = text.truncate_text(name, width)
@@ -59,6 +62,7 @@ def test_latex_escape_keeps_supported_letters():
     assert text.escape_latex("a_b 5% é η 日 --") == r"a\_b 5\% é $\eta$ (U+65E5) -{}-"
 
 
+@pytest.mark.integration
 def test_methods_come_from_the_manifest_and_all_they_cite_is_in_the_bibtex(run, ten):
     for each, present, absent in ((run, "2 seeds", "quick"), (ten, "quick run", "untrained")):
         card = Card([each])
@@ -69,6 +73,7 @@ def test_methods_come_from_the_manifest_and_all_they_cite_is_in_the_bibtex(run, 
         assert cited == set(methods.parse_citation(methods.build_bibliography(card)))
 
 
+@pytest.mark.integration
 def test_command_writes_every_format_and_leaves_runs_unchanged(cli, ten, tmp_path):
     before = hash_files(ten.directory)
     formats = ["--format", "html", "--format", "markdown", "--format", "LaTeX"]
@@ -89,6 +94,7 @@ def test_command_writes_every_format_and_leaves_runs_unchanged(cli, ten, tmp_pat
     assert status == 2 and "--overwrite" in output and hash_files(out) == written
 
 
+@pytest.mark.integration
 def test_overwrite_preserves_runs_and_unrelated_figures(cli, ten, tmp_path):
     (tmp_path / "thesis/figures").mkdir(parents=True)
     (tmp_path / "thesis/figures/mine.png").write_text("mine")
@@ -101,6 +107,7 @@ def test_overwrite_preserves_runs_and_unrelated_figures(cli, ten, tmp_path):
         assert status == 2 and message in output and hash_files(out) == before
 
 
+@pytest.mark.integration
 def test_runs_are_compared_after_their_responses_are_deleted(cli, run, ten, tmp_path):
     for name, original in (("a", run), ("b", ten)):
         shutil.copytree(original.directory, name, ignore=shutil.ignore_patterns("responses"))
@@ -113,6 +120,7 @@ def test_runs_are_compared_after_their_responses_are_deleted(cli, run, ten, tmp_
     assert "tolerance" in figures and "cells" not in figures
 
 
+@pytest.mark.integration
 def test_damaged_run_is_reported_and_writes_no_output(cli, ten, tmp_path):
     directory = shutil.copytree(ten.directory, tmp_path / "damaged")
     for file in directory.glob("responses/gabor*"):
@@ -123,6 +131,7 @@ def test_damaged_run_is_reported_and_writes_no_output(cli, ten, tmp_path):
     assert status == 2 and "not a finished run" in output
 
 
+@pytest.mark.integration
 def test_methods_state_the_stored_thresholds(run):
     record = run.metadata.properties["identity"]
     faces = replace(record.criteria["faces"], threshold=Threshold(minimum=0.25, maximum=0.75))
@@ -133,6 +142,7 @@ def test_methods_state_the_stored_thresholds(run):
     assert "for identity, accuracy on novel faces (0.25 to 0.75), " in paragraph
 
 
+@pytest.mark.integration
 def test_markdown_has_every_property_and_the_plugin_scores(plugin_run):
     card = Card([plugin_run])
     files = manuscript.render_markdown_files(card, build_tables(card, []))

@@ -9,6 +9,8 @@ from itbench.report.figure_files import SavedFigure
 from itbench.report.page import render_card_html, write_page
 from itbench.report.text import format_number
 
+pytestmark = pytest.mark.integration
+
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 360, "height": 740}
 

@@ -3,6 +3,8 @@ import pytest
 from itbench.report.card import Card
 from itbench.report.plugin_scores import build_score_tables
 
+pytestmark = pytest.mark.integration
+
 
 def test_builtin_conditions_and_metrics_have_no_table(run):
     assert build_score_tables(Card([run])) == []

@@ -80,6 +80,7 @@ def test_gauge_axis_contains_the_threshold(threshold, scale, value, expected):
     assert (gauge.value, gauge.passing_range) == expected
 
 
+@pytest.mark.integration
 def test_every_criterion_has_a_description_and_its_condition_source(run):
     for row in Card([run]).rows:
         for name, criterion in row.criteria.items():

@@ -13,6 +13,8 @@ from itbench.report.reference_models import match_conditions
 from itbench.report.rows import RowGroup
 from itbench.results.reference_models import read_reference_scores
 
+pytestmark = pytest.mark.integration
+
 REGENERATE = "run benchmarks/reference_models.py"
 
 
@@ -87,7 +89,6 @@ def test_neural_resamples_give_the_stored_intervals():
         itbench.load_reference_models("views-4")
 
 
-@pytest.mark.integration
 def test_older_predictivity_resamples_are_refused_with_the_reason(shared, tmp_path, no_report):
     options = {"data": shared / "neural", "seeds": 1, "jobs": 1, "progress": False}
     run = itbench.run("cropped-pixels", conditions="kalfas-shapes", out=tmp_path, **options)

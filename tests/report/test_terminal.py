@@ -2,10 +2,13 @@ import re
 import subprocess
 import sys
 
+import pytest
 from rich.cells import cell_len
 
 from itbench.report.terminal import print_card
 from itbench.report.text import format_number
+
+pytestmark = pytest.mark.integration
 
 
 def capture_card(capsys, *runs):

@@ -18,6 +18,7 @@ RATES = np.random.default_rng(0).random((20, 6)).round(4)
 FILES = [f"images/{number:06}.png" for number in IMAGES]
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     "columns",
     [["image", "units"], ["image", "file", "units"], ["units", "file"], ["seed", "units", "image"]],
@@ -91,6 +92,7 @@ def test_unbalanced_quote_in_a_matrix_is_located(tmp_path):
         read_arrays(tmp_path / "a.csv", [1, 2, 3])
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("version", ["v7", "v7.3"])
 def test_matlab_workspace_gives_its_dense_and_sparse_layers(tmp_path, version):
     workspace = {

@@ -98,6 +98,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", FAULTS)
 def test_inconsistent_time_base_is_refused(name):
     arguments, message = FAULTS[name]
@@ -121,6 +122,7 @@ VALID_FILES = {
 }
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", VALID_FILES)
 def test_valid_trials_have_their_rates(name):
     arguments, is_kept = VALID_FILES[name]

@@ -5,6 +5,8 @@ import pytest
 
 import itbench
 
+pytestmark = pytest.mark.integration
+
 
 def test_recordings_page(run_page, tmp_path):
     run_page("docs/recordings.md", tmp_path)

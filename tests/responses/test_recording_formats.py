@@ -104,12 +104,14 @@ SOURCE_FACTORIES = {
 }
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", SOURCE_FACTORIES)
 def test_every_source_gives_the_same_means(tmp_path, name):
     source = SOURCE_FACTORIES[name](tmp_path)
     np.testing.assert_allclose(read_means(source), MEANS)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", ["netcdf", "nwb", "mat"])
 def test_hdf5_file_is_read_where_flock_fails(tmp_path, name):
     """An exclusive lock makes HDF5's own flock fail, as a file system without locks does."""
@@ -120,6 +122,7 @@ def test_hdf5_file_is_read_where_flock_fails(tmp_path, name):
         np.testing.assert_allclose(read_means(path), MEANS)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", ["netcdf", "nwb", "mat"])
 def test_hdf5_file_is_read_while_the_caller_has_it_open(tmp_path, name):
     path = SOURCE_FACTORIES[name](tmp_path)
@@ -133,6 +136,7 @@ def test_timedelta_bins_are_in_seconds():
     np.testing.assert_allclose(read_means(array, (0.1, 0.2)), 3 * MEANS)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("source", "message"),
     [
@@ -152,6 +156,7 @@ def test_invalid_in_memory_source_is_rejected(tmp_path, source, message):
         itbench.score(source, out=tmp_path / "run", jobs=1, progress=False)
 
 
+@pytest.mark.integration
 def test_score_names_in_memory_and_compressed_sources(tmp_path, no_report):
     options = {"jobs": 1, "progress": False}
     original = TRIALS.copy()
@@ -174,6 +179,7 @@ MATLAB_LAYOUTS = {
 }
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("version", ["v7", "v7.3"])
 @pytest.mark.parametrize("layout", MATLAB_LAYOUTS)
 def test_matlab_layouts_give_the_same_means(tmp_path, layout, version):
@@ -197,6 +203,7 @@ def test_matlab_struct_array_is_a_table(tmp_path):
     np.testing.assert_allclose(read_means(tmp_path / "cells.mat"), MEANS)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("variables", "message"),
     [
@@ -222,6 +229,7 @@ def test_size_limit_covers_the_contents_of_a_struct(tmp_path, monkeypatch, versi
         read_means(path)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", ["gzip", "netcdf", "netcdf 3", "nwb", "mat"])
 def test_truncated_file_is_rejected(tmp_path, name):
     path = SOURCE_FACTORIES[name](tmp_path)
@@ -230,6 +238,7 @@ def test_truncated_file_is_rejected(tmp_path, name):
         read_means(path)
 
 
+@pytest.mark.integration
 def test_recordings_are_distinguished_from_model_responses(tmp_path):
     def detect_recording(path):
         return is_recording(path, ReadOptions(), has_export=True)
@@ -241,6 +250,7 @@ def test_recordings_are_distinguished_from_model_responses(tmp_path):
     assert not detect_recording(write_gzip(tmp_path, pd.DataFrame(RATES).reset_index(names="unit")))
 
 
+@pytest.mark.integration
 def test_nwb_window_is_relative_to_the_selected_event(tmp_path):
     onsets = 2.0 * np.arange(len(LABELS)) + 1.5
     path = write_nwb(tmp_path, build_nwb(LABELS.assign(stim_on_time=onsets)))
@@ -256,6 +266,7 @@ def test_nwb_window_is_relative_to_the_selected_event(tmp_path):
         read_means(path, time=["onset"])
 
 
+@pytest.mark.integration
 def test_nwb_unobserved_and_invalid_trials_are_missing_not_zero(tmp_path):
     file = build_nwb(obs_intervals=[[[2.5, 30.0]], [[0.0, 5.5], [5.5, 30.0]], [[0.0, 30.0]]])
     file.add_invalid_time_interval(23.5, 23.6)
@@ -274,6 +285,7 @@ def test_observed_windows_match_set_inclusion(intervals, windows):
     assert actual.tolist() == [set(range(*window)) <= observed for window in windows]
 
 
+@pytest.mark.integration
 def test_nwb_regions_come_from_electrode_locations(tmp_path):
     file = build_nwb(rates=RATES[:, :0])
     group = file.create_electrode_group("probe", "", "cortex", file.create_device("probe"))
@@ -284,6 +296,7 @@ def test_nwb_regions_come_from_electrode_locations(tmp_path):
     assert {name: rates.max() for name, rates in layers.items()} == {"V4": 0.5, "IT": 1}
 
 
+@pytest.mark.integration
 def test_nwb_errors_name_the_missing_part(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="no units table"):
         read_means(write_nwb(tmp_path, build_nwb(rates=RATES[:, :0])))
@@ -304,6 +317,7 @@ def test_missing_nwb_extra_gives_the_install_command(tmp_path, monkeypatch, cli)
     assert 'pip install ".[nwb]"' in output
 
 
+@pytest.mark.integration
 def test_real_recording_has_one_sparseness_in_every_format(shared, tmp_path, no_report):
     table = pd.read_csv(shared / "data/recordings/zhang_desimone_it.csv")
     repetitions = table.groupby(["neuroid_id", "object", "transform"]).cumcount()

@@ -109,6 +109,7 @@ def test_rare_image_is_excluded_instead_of_neurons(trials, read_csv):
     assert "pear at 1" in join_notes(result)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("modify", "message"),
     [
@@ -149,6 +150,7 @@ def test_animal_column_distinguishes_neurons(trials, read_csv):
     np.testing.assert_allclose(read_csv(both).layers["neurons"], np.hstack([MEANS, 2 * MEANS]))
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("values", "transform"),
     [
@@ -180,6 +182,7 @@ def test_one_image_of_each_object_is_split_by_trials(trials, read_csv):
         read_csv(single, transform="view")
 
 
+@pytest.mark.integration
 @given(st.lists(st.sets(st.sampled_from("abcdefg"), min_size=2), min_size=2, max_size=4))
 def test_every_object_is_both_trained_and_tested(designs):
     rows = [(str(name), value) for name, values in enumerate(designs) for value in sorted(values)]
@@ -202,6 +205,7 @@ def test_assembly_equals_its_table(assembly, read_netcdf):
     assert result.transform == "size"
 
 
+@pytest.mark.integration
 def test_time_bins_are_weighted_and_regions_are_separate(assembly, read_netcdf):
     bins = xr.concat([assembly * 100, assembly, assembly * 4], "time_bin").assign_coords(
         time_bin_start=("time_bin", [-50, 70, 170]),
@@ -224,6 +228,7 @@ def test_size_unique_to_each_image_is_not_the_transform(assembly, read_netcdf):
     assert result.transform is None
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("modify", "message"),
     [
@@ -249,6 +254,7 @@ def test_sizes_over_the_limits_are_rejected(trials, read_csv, assembly, read_net
         read_csv(trials)
 
 
+@pytest.mark.integration
 def test_card_has_only_the_measurable_criteria(trials, assembly, cli, no_report):
     tuned = trials.assign(
         rate=10 * (trials.neuron == trials.object.map({"car": "n0", "cup": "n1", "hat": "n2"}))
@@ -272,6 +278,7 @@ def test_card_has_only_the_measurable_criteria(trials, assembly, cli, no_report)
     assert "itbench report" in output
 
 
+@pytest.mark.integration
 def test_invalid_file_leaves_no_output_directory(trials, cli, tmp_path):
     trials.to_csv("good.csv", index=False)
     (tmp_path / "bad.nc").write_bytes(b"not netCDF")
@@ -283,6 +290,7 @@ def test_invalid_file_leaves_no_output_directory(trials, cli, tmp_path):
         assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.integration
 def test_score_command_loads_a_plugin_file(trials, cli, tmp_path, no_report):
     trials.to_csv("cells.csv", index=False)
     (tmp_path / "broken.py").write_text("raise RuntimeError('plugin was imported')")

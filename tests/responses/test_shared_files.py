@@ -22,6 +22,7 @@ def itbench_models():
 """
 
 
+@pytest.mark.integration
 @pytest.mark.usefixtures("no_report")
 def test_shared_file_gives_each_seed_its_own_scores(tmp_path, monkeypatch):
     monkeypatch.setattr("itbench.defaults.IMAGE_CONTROLS", ())

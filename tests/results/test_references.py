@@ -19,6 +19,7 @@ def criteria():
     return table[table.status != "unmeasured"].set_index(["model", "criterion"])
 
 
+@pytest.mark.integration
 def test_shipped_scores_match_the_recordings(shared):
     subjects, details = derive_references(shared / "data" / "recordings", shared / "neural")
     shipped_subjects, shipped = load_references()
@@ -51,6 +52,7 @@ def test_sparseness_matches_independent_values(criteria, model, population, life
     assert values["lifetime_sparseness"] == pytest.approx(lifetime, abs=0.005)
 
 
+@pytest.mark.integration
 def test_published_table_needs_no_options(shared, cli, no_report):
     status, output = cli("score", shared / "data/recordings/zhang_desimone_it.csv", "--out", "run")
     assert status == 0

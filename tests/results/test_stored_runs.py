@@ -28,6 +28,7 @@ def test_every_format_has_a_stored_run():
     assert versions == set(range(1, FORMAT_VERSION + 1))
 
 
+@pytest.mark.integration
 @for_each_run
 def test_every_cell_of_every_table_opens(directory):
     run = itbench.load_run(directory)
@@ -42,6 +43,7 @@ def test_every_cell_of_every_table_opens(directory):
                 assert list(actual.fillna("")) == expected
 
 
+@pytest.mark.integration
 @for_each_run
 def test_every_response_opens_with_its_labels(directory):
     run, entries = itbench.load_run(directory), read_manifest(directory)["responses"]
@@ -54,6 +56,7 @@ def test_every_response_opens_with_its_labels(directory):
     assert run.load_thumbnails().shape[1:] == (128, 128)
 
 
+@pytest.mark.integration
 @for_each_run
 def test_report_shows_the_stored_verdicts(directory, cli, tmp_path):
     status, _ = cli("report", directory, "--format", "html", "--format", "markdown", "--out", "new")
@@ -68,6 +71,7 @@ def test_report_shows_the_stored_verdicts(directory, cli, tmp_path):
         assert re.findall("|".join(decided), lines) == [v for v in rows.verdict if v in decided]
 
 
+@pytest.mark.integration
 @for_each_run
 @pytest.mark.parametrize("name", TABLES)
 @pytest.mark.parametrize("end", ["empty", "header", "half", "last row", "last bytes"])

@@ -49,6 +49,7 @@ def run(tmp_path_factory):
     return itbench.load_run(directory)
 
 
+@pytest.mark.integration
 def test_table_distinguishes_undefined_from_unmeasured(run):
     table = signatures.build_signature_table(Card([run]))
     estimates = {
@@ -64,6 +65,7 @@ def test_table_distinguishes_undefined_from_unmeasured(run):
             assert estimate.interval[0] < estimate.interval[1]
 
 
+@pytest.mark.integration
 def test_terminal_table_fits_80_columns(run, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     print_card([run])
@@ -73,6 +75,7 @@ def test_terminal_table_fits_80_columns(run, capsys, monkeypatch):
     assert lines[3].startswith("signed") and lines[3].split().count("undef") == 3
 
 
+@pytest.mark.integration
 def test_page_tables_and_bibliography_have_every_signature(run):
     card, page = Card([run]), (run.directory / "report.html").read_text(encoding="utf-8")
     (table,) = (table for table in build_tables(card, []) if table.kind == TableKind.SIGNATURES)
@@ -87,6 +90,7 @@ def test_page_tables_and_bibliography_have_every_signature(run):
     assert "swap" in figures and sum(name.startswith("signature-") for name in figures) == 8
 
 
+@pytest.mark.integration
 def test_documented_plugin_is_reported_without_the_plugin(run_page, tmp_path):
     (output,) = run_page("docs/signatures.md", tmp_path)
     assert "gain" in output.partition("IT signatures")[2]

@@ -28,6 +28,7 @@ def load_source(directory, images):
     return [picture.load() for picture in open_source("faces", directory).objects["a"]]
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("dtype", [np.uint16, np.int32, np.float32])
 @pytest.mark.parametrize("bit_count", [8, 10, 12, 14, 16])
 def test_source_has_one_scale(tmp_path, dtype, bit_count):
@@ -51,6 +52,7 @@ def test_12_bit_multichannel_png_keeps_levels(tmp_path, channel_count):
     assert np.array_equal(read_image(tmp_path / "a.png"), expected)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(("magic", "channel_count"), [("P5", 1), ("P6", 3)])
 @pytest.mark.parametrize(("maxval", "expected"), [(65535, RAMP), (4080, RAMP / 4)])
 def test_maxval_sets_white_unless_65535(tmp_path, magic, channel_count, maxval, expected):

@@ -51,6 +51,7 @@ def test_views_sort_in_rotation_order(stems):
     assert sort_views(reversed(expected)) == expected
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("suite", CONDITIONS)
 @pytest.mark.parametrize("layout", ["table", "{split}/{label}", "{label}/{split}"])
 def test_conditions_follow_user_split(tmp_path, suite, layout):

@@ -105,6 +105,7 @@ def test_segmentation_removes_background_and_keeps_dark_markings(tmp_path):
     assert np.array_equal(DarkBackgroundReader(noise_tolerance=1)(tmp_path / "a.png"), expected)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("directory_name", ["coil-20", "coil-100", "aloi", "eth80"])
 def test_real_objects_have_grey_background(shared, directory_name):
     for pictures in open_source("turntable", shared / "data" / directory_name).objects.values():
@@ -113,12 +114,14 @@ def test_real_objects_have_grey_background(shared, directory_name):
         assert 0.1 < (image != GREY).mean() < 0.9
 
 
+@pytest.mark.integration
 def test_coil_segmentation_keeps_black_label_and_clears_handle_hole(shared):
     objects = open_source("turntable", shared / "data" / "coil-20").objects
     assert (objects["10"][5].load()[180:200, 70:130] < 30).mean() > 0.8
     assert (objects["18"][5].load()[135:150, 205:220] == GREY).all()
 
 
+@pytest.mark.integration
 def test_importing_loads_no_heavy_library():
     code = "import sys, itbench_stimuli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout

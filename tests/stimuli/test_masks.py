@@ -42,6 +42,7 @@ def test_every_arrangement_has_the_same_pixels_edges_and_outline():
         assert np.array_equal(opacity, intact_opacity)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(("level", "ink"), [(200, 15), (40, 240)])
 def test_names_are_distinct_and_contrast_with_the_cups_body(level, ink):
     opacity = np.zeros((256, 256), np.float32)

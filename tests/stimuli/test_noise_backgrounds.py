@@ -24,6 +24,7 @@ def draw_ring(level):
     return np.where((RADIUS > 40) & (RADIUS < 100), level, 128).astype(np.uint8)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("generate", [generate_noise_background, generate_bank_background])
 def test_background_mean_sd_and_spectrum_slope(generate):
     rng = np.random.default_rng(0)
@@ -38,6 +39,7 @@ def test_background_mean_sd_and_spectrum_slope(generate):
     assert np.array_equal(generate(np.random.default_rng(0)), images[0])
 
 
+@pytest.mark.integration
 @given(st.floats(-32, 32), st.floats(-32, 32), st.floats(0.35, 1), st.floats(-45, 45))
 def test_object_is_opaque_and_its_gap_is_transparent(dx, dy, scale, degrees):
     transform = {"dx": dx, "dy": dy, "scale": scale, "degrees": degrees}

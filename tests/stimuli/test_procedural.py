@@ -84,6 +84,7 @@ def trace_reference(parts, pose, elevation, rows, columns):
     return np.where(inside.any(axis=0), nearest, np.nan)
 
 
+@pytest.mark.integration
 @given(st.integers(0, 10**6))
 def test_ray_caster_matches_reference_equations(seed):
     rng = np.random.default_rng(seed)
@@ -117,6 +118,7 @@ def test_pose_conventions_match_place():
     assert abs(actual - expected).sum() < 0.02 * expected.sum()
 
 
+@pytest.mark.integration
 def test_objects_are_connected_and_fill_the_frame_at_scale_one():
     for seed in range(60):
         parts = sample_object(np.random.default_rng(seed))
@@ -147,6 +149,7 @@ def test_poses_cover_every_condition(motion):
     assert correlation == pytest.approx(0.96 if motion == Motion.SMOOTH else 0, abs=0.04)
 
 
+@pytest.mark.integration
 @given(st.integers(0, 3), st.integers(0, 2), st.integers(0, 2**40), st.sampled_from(Motion))
 def test_episode_is_independent_of_prefix_and_chunk(start, count, seed, motion):
     expected = ProceduralSequence(5, motion, seed).read_episodes(0, 5)
@@ -154,6 +157,7 @@ def test_episode_is_independent_of_prefix_and_chunk(start, count, seed, motion):
     assert np.array_equal(frames, expected[6 * start : 6 * (start + count)])
 
 
+@pytest.mark.integration
 def test_unpickled_sequence_gives_identical_frames_in_another_process():
     sequence = ProceduralSequence(6144, "smooth", 5)
     expected = zlib.crc32(sequence.read_episodes(6000, 6004))
@@ -174,6 +178,7 @@ def test_frames_match_generator_version():
     assert means == pytest.approx([143.135, 90.81, 130.191, 88.371, 119.855, 105.818], abs=0.005)
 
 
+@pytest.mark.integration
 def test_three_frames_in_four_have_a_noise_background():
     frames = ProceduralSequence(1024).read_episodes(0, 40)
     assert (frames[:, :4, :4] != 128).any(axis=(1, 2)).mean() == pytest.approx(0.75, abs=0.08)

@@ -53,6 +53,7 @@ def test_directory_is_read_in_natural_order_without_stray_files(root):
     assert read_levels(FileSequence(root.parent)) == read_levels(sequence)
 
 
+@pytest.mark.integration
 @given(rows=st.permutations(ROWS))
 def test_table_with_frame_column_equals_directory_in_any_row_order(root, rows):
     sequence = open_table(root, ["Episode,File,Frame", *rows])

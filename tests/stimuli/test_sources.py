@@ -28,6 +28,7 @@ def get_file_names(source):
     return {key: [picture.name for picture in value] for key, value in source.objects.items()}
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     "relative_path", ["coil-20", "COIL-20-proc", "coil-20/coil-20-proc", "x/coil20", "."]
 )
@@ -167,6 +168,7 @@ def test_invalid_row_error_gives_line_number(tmp_path, row, message):
         open_source("faces", tmp_path / "list.csv")
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("kind", "name", "objects", "pictures"),
     [

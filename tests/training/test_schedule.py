@@ -76,6 +76,7 @@ def write_frames(directory, lengths):
     return directory
 
 
+@pytest.mark.integration
 def test_one_frozen_network_answers_every_novel_condition(run_recorder, tmp_path):
     (log := tmp_path / "log").mkdir()
     run = run_recorder(
@@ -88,6 +89,7 @@ def test_one_frozen_network_answers_every_novel_condition(run_recorder, tmp_path
     assert subject.pretraining.description == "70 generated objects"
 
 
+@pytest.mark.integration
 def test_each_option_changes_the_cached_responses(run_recorder, tmp_path):
     frames = write_frames(tmp_path / "frames", [2, 3])
     options = [{"objects": 2}, {"objects": 3}, {"objects": 2, "motion": "smooth"}]
@@ -176,6 +178,7 @@ def test_cached_frames_equal_generated_ones(tmp_path, monkeypatch):
     assert len(Cache().list_entries()) == 1
 
 
+@pytest.mark.integration
 def test_frames_of_a_test_object_are_refused(tmp_path):
     frames = write_frames(tmp_path / "frames", [2])
     Image.fromarray(bundled("turntable").objects["2"][20].load()).save(frames / "clip0/9.png")
@@ -185,6 +188,7 @@ def test_frames_of_a_test_object_are_refused(tmp_path):
         build_plan(objects="1-2", **options)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -201,6 +205,7 @@ def test_invalid_options_are_refused(cli, arguments, message):
     assert status == 2 and message in output
 
 
+@pytest.mark.integration
 def test_exported_pretraining_gives_the_direct_scores(run_recorder, tmp_path):
     options = {"conditions": ["combined", "size"], "objects": "1-3", "seeds": 1, "progress": False}
     options["pretraining"] = itbench.Pretraining(objects=3, epochs=2)

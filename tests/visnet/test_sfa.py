@@ -82,6 +82,7 @@ def test_v1_energy_peaks_at_the_grating(octave, orientation):
     assert energies.argmax() == octave * v1.ORIENTATIONS + orientation
 
 
+@pytest.mark.integration
 def test_online_rules_find_the_features_of_closed_form_sfa():
     """Three of 16 sources are constant within episodes, and the mixture is ill-conditioned."""
     rng = np.random.default_rng(0)
@@ -119,6 +120,7 @@ def measure_alignment(v1_activations, order, **parameters):
     return (first * second).sum(axis=1).mean()
 
 
+@pytest.mark.integration
 def test_trace_aligns_the_independent_weights_of_a_pool(pretraining_v1):
     order = np.arange(len(pretraining_v1))
     assert abs(measure_alignment(pretraining_v1, order, v2_rate=0)) < 0.15
@@ -127,6 +129,7 @@ def test_trace_aligns_the_independent_weights_of_a_pool(pretraining_v1):
     assert aligned > measure_alignment(pretraining_v1, order, v2_trace=0) + 0.1
 
 
+@pytest.mark.integration
 def test_learning_does_not_depend_on_the_division_into_calls(pretraining_v1):
     episodes = list(np.arange(60).reshape(-1, 6))
     whole, divided = (itbench.create_model("visnet-sfa", pools=16) for _ in range(2))
@@ -137,6 +140,7 @@ def test_learning_does_not_depend_on_the_division_into_calls(pretraining_v1):
     np.testing.assert_array_equal(actual["TE"], expected["TE"])
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("episode", [[0], [0] * 6, [0, 1], [1, 1], [*range(2, 40)]])
 def test_rates_stay_finite_after_degenerate_episodes(pretraining_v1, episode):
     model = itbench.create_model("visnet-sfa", pools=16)
@@ -146,6 +150,7 @@ def test_rates_stay_finite_after_degenerate_episodes(pretraining_v1, episode):
     assert all(np.isfinite(rates).all() for rates in model.compute_layers(inputs).values())
 
 
+@pytest.mark.integration
 def test_every_learned_layer_passes_the_locality_audit(monkeypatch):
     monkeypatch.setattr(audit.intervention, "PLANNED_EPISODES", 8)
     result = audit.audit_model(lambda: itbench.create_model("visnet-sfa"), audit.load_images())

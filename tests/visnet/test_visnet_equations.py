@@ -118,6 +118,7 @@ def make_sparse_inputs(rng, count=6):
     return (rng.random((count, 1024)) * (rng.random((count, 1024)) < 0.1)).astype(np.float32)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     "parameters",
     [Parameters(), ADAPTIVE, Parameters(v1_synapses=(0, 3, 71, 0))],
@@ -160,6 +161,7 @@ def test_separable_filter_equals_correlation(quarter, half_width, stride, seed):
     np.testing.assert_allclose(filtered, expected, atol=1e-4)
 
 
+@pytest.mark.integration
 @given(st.integers(4, 20), st.sampled_from(v1.WAVELENGTHS), st.integers(0, 99))
 def test_even_gabors_equal_plain_filters_at_any_size(quarter, wavelength, seed):
     images = np.random.default_rng(seed).random((4 * quarter, 4 * quarter, 8), np.float32)
@@ -169,6 +171,7 @@ def test_even_gabors_equal_plain_filters_at_any_size(quarter, wavelength, seed):
     np.testing.assert_array_equal(v1.apply_even_gabors(images, wavelength, stride)[..., -1], alone)
 
 
+@pytest.mark.integration
 @given(st.integers(0, 1023), st.sampled_from([1, 3, 10**6]), st.integers(1, 9), st.integers(0, 99))
 def test_scans_equal_numpy_with_ties_and_long_tails(rank, level_count, power, seed):
     levels = np.random.default_rng(seed).standard_cauchy(1024) * level_count
@@ -199,6 +202,7 @@ def test_truncation_error_is_bounded_by_rate_floor(layer, beta, active, seed):
     assert np.abs(competition.compute_rates(r) - exact).max() <= RATE_FLOOR * 1.01
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     "parameters",
     [
@@ -223,6 +227,7 @@ def test_layer_training_matches_reference(parameters):
     np.testing.assert_allclose([layer.respond(x) for x in inputs], rates, atol=2 * RATE_FLOOR)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", ["visnet", "visnet-adaptive"])
 def test_network_trains_layers_sequentially(name, make_visnet, textures):
     model = make_visnet(name, **LOW_SLOPE_PARAMETERS)
@@ -243,6 +248,7 @@ def test_network_trains_layers_sequentially(name, make_visnet, textures):
         np.testing.assert_allclose(rates[start.layer], expected, atol=5 * RATE_FLOOR)
 
 
+@pytest.mark.integration
 def test_shared_v2_gives_each_network_its_own_rates(textures):
     settings = [{"seed": 0}, {"seed": 1}, {"seed": 0, "active": (0.2,) * 4}]
     expected = []
@@ -267,6 +273,7 @@ def test_training_one_instance_leaves_the_next_untrained(make_visnet, textures):
     assert not np.array_equal(model.synapses()[-1].weights, expected[-1].weights)
 
 
+@pytest.mark.integration
 def test_full_size_layer_training_matches_reference():
     parameters, rng = Parameters(), np.random.default_rng(0)
     layer = Layer(parameters, 2, rng)
@@ -279,6 +286,7 @@ def test_full_size_layer_training_matches_reference():
     assert (layer.projection.export_synapses()[0] * weights).sum(axis=1).min() > 0.999
 
 
+@pytest.mark.integration
 def test_long_fast_learning_neither_overflows_nor_drifts():
     rng = np.random.default_rng(0)
     wiring = build_wiring(draw_state(rng), 32, count=40, radius=0.2)
@@ -297,6 +305,7 @@ def test_long_fast_learning_neither_overflows_nor_drifts():
     np.testing.assert_allclose(synapses.export_synapses()[0], w, atol=1e-5)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("max_added_count", [8, 1024])
 def test_skipping_idle_neurons_is_exact(monkeypatch, max_added_count):
     subset_sizes, create_subset = [], PlasticSubset.__init__

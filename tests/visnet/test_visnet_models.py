@@ -42,11 +42,13 @@ def load_pixels(source, objects, views):
     return np.array([[p.load() for p in source.objects[str(name)][views]] for name in objects])
 
 
+@pytest.mark.integration
 def test_listing_the_models_loads_no_compiler():
     code = "import sys, itbench_visnet as v; v.itbench_models(); sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
+@pytest.mark.integration
 def test_visnet_has_the_papers_size_and_none_of_the_additions(specs):
     spec = specs["visnet"]
     synapses = spec.create(seed=0, **spec.parameters).synapses()
@@ -84,6 +86,7 @@ def test_radius_contains_two_thirds_of_sources():
     np.testing.assert_allclose(np.bincount(channel.ravel()) / channel.size, 1 / 8, atol=0.01)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", NAMES)
 def test_responses_are_rates_that_depend_on_the_image_alone(name, make_visnet, textures):
     model = make_visnet(name)
@@ -96,6 +99,7 @@ def test_responses_are_rates_that_depend_on_the_image_alone(name, make_visnet, t
     assert model.respond(textures[:0]).shape == (0, 4096)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", NAMES)
 def test_seed_determines_responses(name, make_visnet, textures):
     first, again, other = (make_visnet(name, seed).respond(textures[:2]) for seed in (1, 1, 2))
@@ -121,6 +125,7 @@ def test_training_is_incremental(make_visnet, textures):
     assert not np.allclose(make_visnet().synapses()[1].weights, once.synapses()[1].weights)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("side", [32, 64, 128])
 def test_active_fraction_matches_parameter(side, make_visnet, textures):
     active = (0.1, 0.05, 0.03, 0.02)
@@ -152,6 +157,7 @@ def test_images_of_another_size_are_refused(make_visnet):
         make_visnet().respond(itbench.as_images(np.zeros((1, 64, 64))))
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", NAMES)
 def test_temporal_order_produces_view_invariance(name, make_visnet):
     pixels = load_pixels(itbench_stimuli.bundled("turntable"), range(9, 13), slice(None, None, 9))
@@ -164,6 +170,7 @@ def test_temporal_order_produces_view_invariance(name, make_visnet):
     assert mixed_within - mixed_between < (within - between) / 2
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", NAMES)
 def test_real_faces_do_not_collapse_onto_one_code(name, make_visnet, shared):
     source = itbench_stimuli.open_source("faces", shared / "data" / "orl_faces")
